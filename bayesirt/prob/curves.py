@@ -1,0 +1,176 @@
+"""Evaluate the formulas for many items, and many draws of their parameters, at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from bayesirt.arrays import Floats, Ints, offsets, spans
+from bayesirt.prob.formulas import FORMULAS
+from bayesirt.prob.logged import Logged
+
+type Evaluate = Callable[[int, Sequence[Any], Any, Any], list[Any]]
+
+TINY = float(np.finfo(float).tiny)
+
+
+def _logistic_pair(logits: Sequence[Floats]) -> tuple[list[Floats], list[Floats]]:
+    # The cap keeps inf * 0 out of `down`. Past it `up` is below 1e-307.
+    odds_against = [np.exp(np.minimum(-z, 708.0)) for z in logits]
+    up = [1 / (1 + odds) for odds in odds_against]
+    return up, [odds * passing for odds, passing in zip(odds_against, up, strict=True)]
+
+
+def _apply(formula: int, up: list[Any], down: list[Any], c: Any, d: Any) -> list[Any]:
+    prob: list[Any] = [None] * (len(up) + 1)
+    FORMULAS[formula].prob(len(up), up, down, c, d, prob)
+    return prob
+
+
+def category_probs(formula: int, logits: Sequence[Floats], c: Any, d: Any) -> list[Floats]:
+    """Return each category's probability, given each step's logit."""
+    try:
+        with np.errstate(invalid="raise", under="ignore"):
+            return _apply(formula, *_logistic_pair(logits), c, d)
+    except FloatingPointError:  # steps so far out of order that every category underflows
+        return [np.exp(log) for log in category_log_probs(formula, logits, c, d)]
+
+
+def category_log_probs(
+    formula: int, logits: Sequence[Any], c: Any, d: Any, xp: ModuleType = np
+) -> list[Any]:
+    """Return each category's log probability, in NumPy or in PyTensor."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        up = [Logged.logistic(z, xp) for z in logits]
+        down = [Logged.logistic(-z, xp) for z in logits]
+        return [prob.log for prob in _apply(formula, up, down, c, d)]
+
+
+def category_rates(formula: int, logits: Sequence[Floats], c: Any, d: Any) -> list[Floats]:
+    """Return the derivative of each category's probability as all the logits rise together."""
+    m = len(logits)
+    up, down = _logistic_pair(logits)
+    prob = category_probs(formula, logits, c, d)
+    rates = []
+    for category in np.eye(m + 1):
+        gradient: list[Any] = [None] * (m + 2)
+        FORMULAS[formula].pullback(m, up, down, c, d, prob, category, gradient)
+        rates.append(sum(gradient[1:m], gradient[0]))
+    return rates
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """The items of a test as arrays, with no trace of their families but the formula.
+
+    Results are tables with a row for each category of each item, item after item, and a column
+    for each ability. Parameters may have a leading axis of draws, which the tables then share.
+
+    Attributes
+    ----------
+    formula, categories : ndarray of int, shape (items,)
+    slope : ndarray, shape (..., items)
+        ``D a``.
+    steps : ndarray, shape (..., total steps)
+        Where each step's logit is zero, item after item.
+    c, d : ndarray, shape (..., items)
+        The lower and upper asymptotes.
+    """
+
+    formula: Ints
+    categories: Ints
+    slope: Floats
+    steps: Floats
+    c: Floats
+    d: Floats
+
+    @cached_property
+    def first_row(self) -> Ints:
+        """The row of each item's category 0, then the number of rows."""
+        return offsets(self.categories)
+
+    @cached_property
+    def first_step(self) -> Ints:
+        """The position in `steps` of each item's first step, then the number of steps."""
+        return offsets(self.categories - 1)
+
+    @cached_property
+    def row_item(self) -> Ints:
+        """The item to which each row belongs."""
+        return np.repeat(np.arange(len(self.categories)), self.categories)
+
+    @cached_property
+    def row_score(self) -> Ints:
+        """The category that each row stands for."""
+        return np.arange(self.first_row[-1]) - self.first_row[self.row_item]
+
+    def draw(self, index: int | slice | Ints) -> Curves:
+        """Pick from the leading axis of draws."""
+        slope, steps, c, d = (part[index] for part in (self.slope, self.steps, self.c, self.d))
+        return replace(self, slope=slope, steps=steps, c=c, d=d)
+
+    def subset(self, items: Ints) -> Curves:
+        """Pick items by position."""
+        steps = self.steps[..., spans(self.first_step[items], self.categories[items] - 1)]
+        slope, c, d = (part[..., items] for part in (self.slope, self.c, self.d))
+        return Curves(self.formula[items], self.categories[items], slope, steps, c, d)
+
+    def rows(self, evaluate: Evaluate, theta: Any) -> Iterator[tuple[Ints, Any]]:
+        """Yield row numbers with their values, evaluating items of one shape together."""
+        for formula, categories in np.unique(np.c_[self.formula, self.categories], axis=0):
+            items = np.flatnonzero((self.formula == formula) & (self.categories == categories))
+            slope, c, d = (part[..., items][..., None] for part in (self.slope, self.c, self.d))
+            logits = [
+                slope * (theta - self.steps[..., self.first_step[items] + step][..., None])
+                for step in range(categories - 1)
+            ]
+            for category, values in enumerate(evaluate(formula, logits, c, d)):
+                yield self.first_row[items] + category, values
+
+    def _table(self, evaluate: Evaluate, theta: Floats) -> Floats:
+        table = np.empty((*self.slope.shape[:-1], self.first_row[-1], theta.shape[-1]))
+        for rows, values in self.rows(evaluate, theta[..., None, :]):
+            table[..., rows, :] = values
+        return table
+
+    def prob(self, theta: Floats) -> Floats:
+        """Tabulate the category probabilities. `theta` has shape (points,) or (draws, points)."""
+        return self._table(category_probs, theta)
+
+    def log_prob(self, theta: Floats) -> Floats:
+        """Tabulate the log category probabilities."""
+        return self._table(category_log_probs, theta)
+
+    def rate(self, theta: Floats) -> Floats:
+        """Tabulate the derivatives of the category probabilities with respect to ability."""
+        return self._table(category_rates, theta) * self.slope[..., self.row_item, None]
+
+    def by_item(self, table: Floats) -> Floats:
+        """Sum a table's rows within each item."""
+        return np.add.reduceat(table, self.first_row[:-1], axis=-2)
+
+    def information(self, theta: Floats) -> Floats:
+        """Return the Fisher information of each item, with shape (..., items, points)."""
+        rate = self.rate(theta)
+        return self.by_item(rate * (rate / np.maximum(self.prob(theta), TINY)))
+
+    def expected_score(self, theta: Floats) -> Floats:
+        """Return the expected score on each item, with shape (..., items, points)."""
+        return self.by_item(self.prob(theta) * self.row_score[:, None])
+
+
+def draw_categories(prob: Floats, first_row: Ints, uniform: Floats) -> Ints:
+    """Turn uniform numbers, shaped (..., items, persons), into responses from a table."""
+    scores = np.zeros(uniform.shape, np.int8)
+    below = np.zeros(uniform.shape)
+    steps = np.diff(first_row) - 1
+    for step in range(steps.max()):
+        items = np.flatnonzero(steps > step)
+        below[..., items, :] += prob[..., first_row[items] + step, :]
+        scores[..., items, :] += uniform[..., items, :] >= below[..., items, :]
+    return scores

@@ -1,0 +1,79 @@
+"""Items to and from a table with the columns item, family, a, b, c, d, b1.., d1.., D."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesirt.errors import InputError, listing
+from bayesirt.prob.families import FAMILIES, NEUTRAL, family_named
+from bayesirt.prob.item import Item
+
+_STEP = re.compile(r"([bd])(\d+)")
+_FOREIGN = re.compile(r"a\d+|g|u|intercept\d*|[ABC]|B\d+")  # parameters under other conventions
+
+
+def items_to_frame(items: Mapping[str, Item]) -> pd.DataFrame:
+    """Tabulate items, leaving empty the parameters that a family lacks."""
+    rows = []
+    for label, item in items.items():
+        family = FAMILIES[item.family]
+        row = {"item": label, "family": item.family, "D": item.D}
+        for name in family.estimable:
+            columns = family.columns(name, item.categories - 1)
+            row.update(zip(columns, np.atleast_1d(getattr(item, name)), strict=True))
+        rows.append(row)
+    table = pd.DataFrame(rows)
+    steps = sorted(filter(_STEP.fullmatch, table), key=lambda name: (name[0], int(name[1:])))
+    return table.reindex(columns=["item", "family", "a", "b", "c", "d", *steps, "D"])
+
+
+def items_from_frame(table: pd.DataFrame) -> dict[str, Item]:
+    """Read items from a table. Without a column ``item``, the index holds the labels."""
+    table = table.rename(columns=lambda name: str(name).strip())
+    table = table.rename(columns=lambda name: name.lower() if len(name) > 3 else name)
+    if table.columns.has_duplicates:
+        twice = table.columns[table.columns.duplicated()]
+        raise InputError(f"The item table has more than one column named {listing(twice)}.")
+    if foreign := list(filter(_FOREIGN.fullmatch, table)):
+        raise InputError(
+            f"The item table has the columns {listing(foreign)}, which would be ignored. "
+            "Parameters go in a, b, c, d, b1.., d1.. and D, where d is never an intercept."
+        )
+    if "item" in table:
+        labels = table["item"]
+    elif isinstance(table.index, pd.RangeIndex):
+        labels = [f"Q{row + 1}" for row in table.index]
+    else:
+        labels = table.index
+    items = {}
+    for label, row in zip(map(str, labels), table.to_dict("records"), strict=True):
+        if label in items:
+            raise InputError(f"Item {label} has two rows in the item table. Keep one.")
+        try:
+            items[label] = _item({name: cell for name, cell in row.items() if pd.notna(cell)})
+        except InputError as error:
+            raise InputError(f"Item {label}: {error}") from None
+    return items
+
+
+def _item(cells: dict[str, Any]) -> Item:
+    given = {name: cells[name] for name in "abcdD" if name in cells}
+    for name in "bd":
+        steps = sorted(int(m[2]) for m in map(_STEP.fullmatch, cells) if m and m[1] == name)
+        if not steps:
+            continue
+        if steps != list(range(1, len(steps) + 1)):
+            raise InputError(f"its {name}1, {name}2.. must run from 1 with no gap.")
+        if name in given and given[name] != NEUTRAL.get(name):
+            raise InputError(f"it has both {name} and {name}1. Leave one of them empty.")
+        given[name] = [cells[f"{name}{step}"] for step in steps]
+    family = cells.get("family")
+    if family is not None:
+        # Tables often fill in c = 0 or a = 1 for families that lack them.
+        for name in NEUTRAL.keys() - family_named(family).parameters:
+            if given.get(name) == NEUTRAL[name]:
+                del given[name]
+    return Item(family, **given)

@@ -1,0 +1,321 @@
+"""One item with known parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesirt.arrays import Floats
+from bayesirt.errors import InputError, listing, positive_number
+from bayesirt.prob.abilities import as_numbers, over_abilities
+from bayesirt.prob.curves import Curves, Evaluate, category_log_probs, category_probs
+from bayesirt.prob.families import FAMILIES, NEUTRAL, Family, family_named
+from bayesirt.prob.formulas import ASYMPTOTIC, GRADED
+
+
+def icc(
+    theta: ArrayLike,
+    a: ArrayLike = 1,
+    b: ArrayLike = 0,
+    c: ArrayLike = 0,
+    d: ArrayLike = 1,
+    D: ArrayLike = 1,
+) -> Floats:
+    """Compute the item characteristic curve ``c + (d - c) / (1 + exp(-D a (theta - b)))``.
+
+    Parameters
+    ----------
+    theta : array_like
+        Ability.
+    a, b, c, d, D : array_like
+        Slope, difficulty, lower and upper asymptote, and scaling constant.
+
+    Returns
+    -------
+    ndarray
+        The probability of a correct answer, with all arguments broadcast together.
+    """
+    a, b, c, d, D = (_finite(*given) for given in zip("abcdD", (a, b, c, d, D), strict=True))
+    _check_asymptotes(c, d)
+    if np.any(D <= 0):
+        raise InputError(f"D must be above 0, not {D}.")
+    return category_probs(ASYMPTOTIC, [D * a * (as_numbers("theta", theta) - b)], c, d)[1]
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Item:
+    """An item with known parameters.
+
+    Parameters
+    ----------
+    family : str, optional
+        Rasch, 1PL, 2PL, 3PL, 4PL, GRM, PCM, GPCM or GPCM2. It may be left out where only one
+        family has the given parameters.
+    a : float, optional
+        Slope.
+    b : float or sequence of float
+        Difficulty; the increasing thresholds of a GRM item; the steps of a PCM or GPCM item.
+    c : float, optional
+        Lower asymptote.
+    d : float or sequence of float, optional
+        The upper asymptote of a 4PL item, or the step offsets of a GPCM2 item, whose step v
+        lies at ``b - d[v]``. Never an intercept: see `from_slope_intercept`.
+    D : float, default 1
+        Scaling constant. Rasch and PCM have none.
+
+    Examples
+    --------
+    >>> Item(a=1.51, b=2.04, c=0.16, D=1.7).prob(1.5).round(3)
+    array([0.672, 0.328])
+    """
+
+    family: str
+    a: float
+    b: float | tuple[float, ...]
+    c: float
+    d: float | tuple[float, ...]
+    D: float
+
+    def __init__(
+        self,
+        family: str | None = None,
+        *,
+        a: float | None = None,
+        b: ArrayLike | None = None,
+        c: float | None = None,
+        d: ArrayLike | None = None,
+        D: float | None = None,
+    ) -> None:
+        stated = {"a": a, "b": b, "c": c, "d": d, "D": D}
+        given = {name: _finite(name, value) for name, value in stated.items() if value is not None}
+        kind = _infer_family(given) if family is None else family_named(family)
+        object.__setattr__(self, "family", kind.name)
+        for name, value in (NEUTRAL | _checked(kind, given)).items():
+            object.__setattr__(self, name, value)
+        positive_number("D", self.D)
+        _check_asymptotes(*self.asymptotes)
+        if kind.formula == GRADED and (self.a <= 0 or np.any(np.diff(self.steps) <= 0)):
+            raise InputError(
+                f"A GRM item needs a above 0 and thresholds in increasing order, not a = {self.a} "
+                f"and b = {self.steps.tolist()}. The steps of a GPCM item may be in any order."
+            )
+
+    @classmethod
+    def from_slope_intercept(
+        cls,
+        family: str | None = None,
+        *,
+        intercept: ArrayLike,
+        a: float | None = None,
+        c: float | None = None,
+        d: float | None = None,
+        D: float | None = None,
+    ) -> Item:
+        """Make an item whose logits are ``D (a theta + intercept)``.
+
+        Parameters
+        ----------
+        family, a, c, d, D
+            As for `Item`.
+        intercept : float or sequence of float
+            One for each step. The step offsets of a GPCM2 item come out summing to zero.
+
+        Returns
+        -------
+        Item
+        """
+        if a == 0:
+            raise InputError("An item with a = 0 has no difficulty b. Give a slope other than 0.")
+        steps = -_finite("intercept", intercept) / (1 if a is None else _finite("a", a))
+        if family is not None and family_named(family).per_step == "d" and d is None:
+            return cls(family, a=a, b=steps.mean(), c=c, d=steps.mean() - steps, D=D)
+        return cls(family, a=a, b=steps, c=c, d=d, D=D)
+
+    @property
+    def _kind(self) -> Family:
+        return FAMILIES[self.family]
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The parameters that the family has, by name."""
+        return {name: getattr(self, name) for name in self._kind.parameters}
+
+    @property
+    def steps(self) -> Floats:
+        """The ability at which each step's logit is zero."""
+        offset = self.d if self._kind.per_step == "d" else 0.0
+        return np.atleast_1d(np.subtract(self.b, offset))
+
+    @property
+    def asymptotes(self) -> tuple[float, float]:
+        """The lowest and highest probability of the top category."""
+        return self.c, 1.0 if isinstance(self.d, tuple) else self.d
+
+    @property
+    def categories(self) -> int:
+        """The number of categories, which are scored from 0."""
+        return len(self.steps) + 1
+
+    @property
+    def intercept(self) -> float | Floats:
+        """``-a b``, for each step of a polytomous item: the logit is D (a theta + intercept)."""
+        intercepts = -self.a * self.steps
+        return float(intercepts[0]) if self._kind.binary else intercepts
+
+    def logit(self, theta: ArrayLike) -> Floats:
+        """Compute ``D a (theta - b)``, the log odds of a correct answer before any asymptotes.
+
+        Parameters
+        ----------
+        theta : array_like
+
+        Returns
+        -------
+        ndarray
+            Shaped like `theta`. A polytomous item adds a last axis of steps, which holds
+            cumulative logits for the GRM and adjacent-category logits for the others.
+        """
+        logits = self.D * self.a * np.subtract.outer(as_numbers("theta", theta), self.steps)
+        return logits[..., 0][()] if self._kind.binary else logits
+
+    def _by_category(self, evaluate: Evaluate, theta: ArrayLike) -> Floats:
+        def at(abilities: Floats) -> Any:
+            logits = [self.D * self.a * (abilities - step) for step in self.steps]
+            return evaluate(self._kind.formula, logits, *self.asymptotes)
+
+        return np.moveaxis(over_abilities(at, theta, 8, (self.categories,)), 0, -1)
+
+    def prob(self, theta: ArrayLike) -> Floats:
+        """Compute the probability of each category.
+
+        Parameters
+        ----------
+        theta : array_like
+
+        Returns
+        -------
+        ndarray of shape ``theta.shape + (categories,)``
+        """
+        return self._by_category(category_probs, theta)
+
+    def log_prob(self, theta: ArrayLike) -> Floats:
+        """Compute the log of `prob`, which stays finite where `prob` underflows."""
+        return self._by_category(category_log_probs, theta)
+
+    def expected_score(self, theta: ArrayLike) -> Floats:
+        """Compute the mean score at each ability, which is P(1) for a binary item."""
+        return self.prob(theta) @ np.arange(self.categories, dtype=float)
+
+    def information(self, theta: ArrayLike) -> Floats:
+        """Compute the Fisher information about ability, at each ability."""
+        curves = curves_of([self])
+        return over_abilities(lambda at: curves.information(at)[0], theta, self.categories)
+
+    def crossings(self, other: Item) -> Floats:
+        """Find where this item's curve crosses another's.
+
+        Parameters
+        ----------
+        other : Item
+
+        Returns
+        -------
+        ndarray
+            The abilities, in order and within ±10,000, at which one item goes from the easier to
+            the harder. Polytomous items are compared by their expected share of the top score.
+        """
+        from scipy.optimize import brentq
+
+        def gap(theta: ArrayLike) -> Floats:
+            return self._log_odds_of_credit(theta) - other._log_odds_of_credit(theta)
+
+        theta = np.sinh(np.linspace(-10, 10, 20_001))
+        gaps = gap(theta)
+        apart = np.abs(gaps) > 1e-12 * (1 + np.abs(theta))  # shared asymptotes differ by rounding
+        theta, signs = theta[apart], np.sign(gaps[apart])
+        changes = np.flatnonzero(signs[:-1] != signs[1:])
+        return np.array([brentq(gap, theta[at], theta[at + 1], xtol=1e-13) for at in changes])
+
+    def _log_odds_of_credit(self, theta: ArrayLike) -> Floats:
+        log_prob, log_score = self.log_prob(theta), np.log(np.arange(1, self.categories))
+        won: Floats = np.logaddexp.reduce(log_prob[..., 1:] + log_score, axis=-1)
+        lost: Floats = np.logaddexp.reduce(log_prob[..., :-1] + log_score[::-1], axis=-1)
+        return won - lost
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{name}={np.round(value, 6).tolist()}"
+            for name, value in self.parameters.items()
+            if (name, value) != ("D", 1)
+        )
+        return f"Item({self.family!r}, {', '.join(shown)})"
+
+
+def curves_of(items: Sequence[Item]) -> Curves:
+    """Gather items into arrays."""
+    c, d = np.array([item.asymptotes for item in items]).T
+    return Curves(
+        formula=np.array([FAMILIES[item.family].formula for item in items]),
+        categories=np.array([item.categories for item in items]),
+        slope=np.array([item.D * item.a for item in items]),
+        steps=np.concatenate([item.steps for item in items]),
+        c=c,
+        d=d,
+    )
+
+
+def _finite(name: str, value: object) -> Floats:
+    numbers = as_numbers(name, value)
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{name} must be finite, not {value!r:.60}.")
+    return numbers
+
+
+def _check_asymptotes(c: float | Floats, d: float | Floats) -> None:
+    if not np.all((c >= 0) & (c < d) & (d <= 1)):
+        raise InputError(
+            f"The asymptotes need 0 <= c < d <= 1, not c = {c} and d = {d}. "
+            "If d is an intercept, use Item.from_slope_intercept."
+        )
+
+
+def _infer_family(given: dict[str, Floats]) -> Family:
+    """Pick the family with just these parameters, or failing that with these and D."""
+    per_step = next((name for name, value in given.items() if value.ndim), None)
+    for names in (set(given), {*given, "D"}):
+        fitting = [
+            family
+            for family in FAMILIES.values()
+            if set(family.parameters) == names and family.per_step == per_step
+        ]
+        if len(fitting) == 1:
+            return fitting[0]
+        if fitting:
+            choices = " or ".join(family.name for family in fitting)
+            raise InputError(f"These parameters fit {choices}. Name the family.")
+    known = "; ".join(f"{name}: {listing(kind.parameters)}" for name, kind in FAMILIES.items())
+    raise InputError(f"No family has just the parameters ({listing(given)}). They are {known}.")
+
+
+def _checked(family: Family, given: dict[str, Floats]) -> dict[str, float | tuple[float, ...]]:
+    """Return the given parameters as plain numbers, if they are those of the family."""
+    if lacking := [name for name in family.estimable if name not in given]:
+        raise InputError(f"A {family.name} item needs {listing(lacking)}.")
+    values: dict[str, float | tuple[float, ...]] = {}
+    for name, value in given.items():
+        if name not in family.parameters and not (name == "D" and np.all(value == 1)):
+            raise InputError(
+                f"A {family.name} item has no parameter {name}, only {listing(family.parameters)}."
+            )
+        if name == family.per_step and value.ndim <= 1 and value.size:
+            values[name] = tuple(value.ravel().tolist())
+        elif value.ndim == 0:
+            values[name] = float(value)
+        else:
+            shape = "a list of numbers, one a step" if name == family.per_step else "one number"
+            raise InputError(f"{name} of a {family.name} item is {shape}, not {value.tolist()}.")
+    return values
