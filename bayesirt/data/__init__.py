@@ -1,0 +1,1 @@
+"""Responses: reading, scoring and describing them."""

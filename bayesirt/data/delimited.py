@@ -1,0 +1,115 @@
+"""Read delimited text into a frame of cells, leaving every cell as it was typed."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+from bs4.dammit import UnicodeDammit
+
+from bayesirt.data.header import find_header
+from bayesirt.data.limits import within_limit
+from bayesirt.errors import InputError
+
+SAMPLE_ROWS = 200
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """Decode a file: by its byte order mark, or as `encoding`, UTF-8 or Windows-1252."""
+    encodings = [encoding] if encoding else ["utf-8", "cp1252"]
+    text = UnicodeDammit(path.read_bytes(), user_encodings=encodings).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{path.name} is not plain text. Save it as CSV, or give encoding=.")
+    return text
+
+
+def _records(text: str, delimiter: str) -> Iterator[tuple[list[str], int, int]]:
+    """Yield each record that is not a blank line, with its line number and where it starts."""
+    end = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for match in _LINE.finditer(text):
+            end = match.end()
+            yield match[0].replace("\t", " ").strip() if delimiter == " " else match[0]
+
+    reader, start = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True), 0
+    for cells in reader:
+        if len(cells) > 1 or "".join(cells).strip():
+            yield cells, reader.line_num, start
+        start = end
+
+
+def _choose_delimiter(text: str) -> str:
+    """Pick the delimiter that cuts most rows into the same number of cells."""
+
+    def agreeing(delimiter: str) -> int:
+        widths = Counter(len(cells) for cells, _, _ in islice(_records(text, delimiter), 50))
+        most = max((rows for width, rows in widths.items() if width > 1), default=0)
+        return most if most >= widths[1] or widths.total() < 10 else 0
+
+    best = max("\t;|,", key=agreeing)  # a tie goes against the comma, which may be decimal
+    return best if agreeing(best) else " " if agreeing(" ") else ","
+
+
+def read_delimited(
+    path: Path, header: bool | None, skip_rows: set[int], encoding: str | None
+) -> tuple[list[str] | None, pd.DataFrame, Callable[[int], int]]:
+    """Return the header if there is one, the cells below it, and a map from row to line number."""
+    text = read_text(path, encoding)
+    stated = re.match(r'"?sep=(.)"?[\r\n]', text)  # Excel's hint
+    if skipped := skip_rows | ({1} if stated else set()):
+        lines = enumerate(_LINE.findall(text), start=1)
+        text = "".join("\n" if number in skipped else line for number, line in lines)
+    delimiter = stated[1] if stated else _choose_delimiter(text)
+
+    sample = list(islice(_records(text, delimiter), SAMPLE_ROWS))
+    rows = [cells for cells, _, _ in sample]
+    first, named = find_header(rows, header, path.name)
+    names, rows, first = rows[first] if named else None, rows[first + named :], first + named
+    if not rows:
+        return names, pd.DataFrame(), int
+    width = max(len(names or ()), *map(len, rows))
+    within_limit("items", width)
+    if names and all(len(row) == len(names) + 1 for row in rows) and any(row[-1] for row in rows):
+        names = ["", *names]  # R's write.table gives its row names no heading
+    body = text[sample[first][2] :].encode()
+    if len(body) > 40_000_000:
+        within_limit("persons", body.count(b"\n") if width > 8 else 0)
+
+    def line_of(row: int) -> int:
+        return next(islice(_records(text, delimiter), first + row, None))[1]
+
+    # Categories are the fastest way to read few distinct cells, and the slowest to read IDs.
+    varied = [len({row[at] for row in rows if at < len(row)}) > 50 for at in range(width)]
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(body),
+            sep=r"\s+" if delimiter == " " else delimiter,
+            names=range(width),
+            dtype={at: "string" if many else "category" for at, many in enumerate(varied)},
+            na_filter=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError:
+        _check_widths(text, delimiter, first, 0, width, path.name)
+        raise InputError(f"{path.name} has a quotation mark that is never closed.") from None
+    needed = max(at + 1 for at, name in enumerate(names) if name.strip()) if names else width
+    if (frame[needed - 1] == "").any() and body.count(delimiter.encode()) != (width - 1) * len(frame):
+        _check_widths(text, delimiter, first, needed, width, path.name)
+    return names, frame, line_of
+
+
+def _check_widths(text: str, delimiter: str, first: int, least: int, most: int, name: str) -> None:
+    """Refuse a row with cells missing or to spare, since its answers may have slipped sideways."""
+    for cells, line, _ in islice(_records(text, delimiter), first, None):
+        if len(cells) > most or (len(cells) < least and any(cells)):
+            raise InputError(
+                f"Row {line} of {name} ({cells[0]:.30}..) has {len(cells)} cells where "
+                f"{least or most} are expected. Mend it, or leave it out with skip_rows=[{line}]."
+            )

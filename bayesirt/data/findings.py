@@ -1,0 +1,59 @@
+"""Things about the responses that a user should hear before a model is fitted."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri
+
+from bayesirt.data.cells import shown
+from bayesirt.data.classical import item_moments
+from bayesirt.data.responses import Responses
+from bayesirt.errors import listing
+
+_FALSE_ALARM = 0.01  # the chance that a test with no reversed item has one named
+
+
+def findings(data: Responses) -> list[str]:
+    """Describe items that nobody answered, that do not vary, lack a category or run backwards."""
+    unanswered, constant, lacking = [], [], []
+    for (item, coding), counts in zip(data.codings.items(), data.counts, strict=True):
+        if not counts.any():
+            unanswered.append(item)
+        elif np.count_nonzero(counts) == 1:
+            constant.append(item)
+        elif not counts.all():
+            unused = listing((shown(coding.codes[k]) for k in np.flatnonzero(counts == 0)), 5)
+            lacking.append(f"{item} ({unused})")
+    messages = [
+        (unanswered, "Nobody answered {}: left out of the fit."),
+        (constant, "Everyone has the same score on {}, so the estimates rest on the prior."),
+        (lacking, "Nobody chose some categories, which keep their places: {}."),
+        (
+            reversed_items(data),
+            "These items run against the rest of the test: {}. Check their keys or list them in "
+            "reverse=, or else their slopes will come out near zero.",
+        ),
+    ]
+    return [message.format(listing(items, 40)) for items, message in messages if items]
+
+
+def reversed_items(data: Responses) -> list[str]:
+    """Name the items whose weight in the first eigenvector is negative beyond sampling error."""
+    enough = max(200_000, 2000 * len(data.items))
+    if len(data.score) > 2 * enough:
+        size = len(data) * enough // len(data.score)
+        data = data.take(np.sort(np.random.default_rng(0).choice(len(data), size, replace=False)))
+    count, mean, sd = item_moments(data)
+    scale = np.divide(1, sd * np.sqrt(count), out=np.zeros(len(sd)), where=sd > 0)
+    standard = (data.score - mean[data.item]) * scale[data.item]
+    scores = sparse.csr_array((standard, data.item, data.start), shape=data.shape)
+    # Power iteration from equal weights also orients parts of a test that share no persons.
+    weight = np.ones(len(data.items))
+    for _ in range(40):
+        weight = scores.T @ (scores @ weight) - 0.5 * weight
+        weight /= np.abs(weight).max()
+    if np.sum(weight < 0) > np.sum(weight > 0):
+        weight = -weight
+    agreement = standard * ((scores @ weight)[data.person] - standard * weight[data.item])
+    total, squares = (np.bincount(data.item, agreement**k, len(weight)) for k in (1, 2))
+    against = total < ndtri(_FALSE_ALARM / len(weight)) * np.sqrt(squares)
+    return [data.items[at] for at in np.flatnonzero(against & (weight < 0))]

@@ -1,0 +1,128 @@
+"""Resolve the readers' options, each of which has several handy forms, item by item."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayesirt.data.cells import Code, code_of, label_of
+from bayesirt.data.coding import Rules
+from bayesirt.data.item_table import ItemTable, read_item_table
+from bayesirt.data.limits import LIMITS
+from bayesirt.errors import InputError, listing, whole_number
+
+type Names = str | re.Pattern[str] | Iterable[Any]
+
+
+def as_list(value: Any) -> list[Any]:
+    """Return the members of a collection, or a list of the one value."""
+    return list(value) if pd.api.types.is_list_like(value) else [value]
+
+
+def select(wanted: Names, names: list[str], option: str) -> list[str]:
+    """Pick names by label, by wildcard or by regular expression, in the order asked for."""
+    known, chosen = set(names), []
+    for want in as_list(wanted):
+        if isinstance(want, re.Pattern):
+            found = [name for name in names if want.search(name)]
+        elif label_of(want) in known:
+            found = [label_of(want)]
+        else:
+            found = [name for name in names if fnmatchcase(name, label_of(want))]
+        if not found:
+            raise InputError(f"{option} names {want!r}, which is not among {listing(names)}.")
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def by_item(
+    value: Any, items: list[str], option: str, others: Iterable[str] = ()
+) -> dict[str, Any]:
+    """Spread one value over all items, or read a mapping whose keys are labels or wildcards.
+
+    A mapping may also name `others`, items that are in the data but not in use.
+    """
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping | pd.Series):
+        return dict.fromkeys(items, value)
+    names = list(dict.fromkeys([*items, *others]))
+    known, named, matched = set(names), {}, {}
+    for want, each in value.items():
+        if label_of(want) in known:
+            named[label_of(want)] = each
+        else:
+            matched |= dict.fromkeys(select([want], names, option), each)
+    spread = matched | named
+    return {item: spread[item] for item in items if spread.get(item) is not None}
+
+
+def scoring_rules(
+    items: list[str],
+    others: list[str],
+    table: ItemTable,
+    *,
+    missing: Any,
+    key: Any,
+    reverse: Names | None,
+    categories: Any,
+    omitted_wrong: bool,
+) -> Rules:
+    """Combine the options with the item table, which they override."""
+
+    def resolve(option: str, value: Any, tabled: Any, read: Callable[[str, Any], Any]) -> Any:
+        given = by_item(tabled, items, option, tabled) | by_item(value, items, option, others)
+        return {item: read(item, each) for item, each in given.items()}
+
+    reversed_items = [] if reverse is None else select(reverse, [*items, *others], "reverse=")
+    return Rules(
+        missing=resolve("missing=", missing, {}, lambda _, codes: _codes(codes)),
+        key=resolve("key=", _key_by_item(key, items), table.key, _correct),
+        categories=resolve("categories=", categories, table.categories, _categories),
+        reverse=frozenset([*reversed_items, *table.reverse]),
+        omitted_wrong=omitted_wrong,
+    )
+
+
+def _codes(cells: Any) -> tuple[Code, ...]:
+    return tuple(code for code in map(code_of, as_list(cells)) if code is not None)
+
+
+def _correct(item: str, cells: Any) -> tuple[Code, ...]:
+    if not _codes(cells):
+        raise InputError(f"The key of {item} is empty. Give its correct answer.")
+    return _codes(cells)
+
+
+def _categories(item: str, value: Any) -> tuple[Code, ...] | int:
+    if not pd.api.types.is_list_like(value):
+        return whole_number(f"The number of categories of {item}", value, 2)
+    codes = _codes(value)
+    if not 2 <= len(set(codes)) == len(value) <= LIMITS["categories"]:
+        raise InputError(
+            f"The categories of {item} must be 2 to {LIMITS['categories']} different answers, "
+            f"from low to high, not {listing(value)}."
+        )
+    return codes
+
+
+def _key_by_item(key: Any, items: list[str]) -> Any:
+    if isinstance(key, pd.Series) and isinstance(key.index, pd.RangeIndex):
+        key = key.tolist()
+    if key is None or isinstance(key, Mapping | pd.Series):
+        return key
+    if isinstance(key, pd.DataFrame | os.PathLike) or (isinstance(key, str) and Path(key).suffix):
+        if tabled := read_item_table(key).key:
+            return tabled
+        raise InputError("A table given as key= needs the columns item and key.")
+    answers = list(key) if isinstance(key, str) else as_list(key)
+    if len(answers) != len(items):
+        raise InputError(
+            f"key= has {len(answers)} answers for the {len(items)} items {listing(items, 6)}. "
+            "Give one for each, or a mapping from item to answer."
+        )
+    return dict(zip(items, answers, strict=True))

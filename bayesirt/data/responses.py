@@ -1,0 +1,177 @@
+"""Scored responses, stored sparsely."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from bayesirt.arrays import Floats, Ints, chunks, offsets, spans
+from bayesirt.data.coding import MISSING, Coding
+from bayesirt.errors import listing
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Responses:
+    """Persons' scores on items. Made by `read_responses` and `read_long`.
+
+    Attributes
+    ----------
+    persons : Index
+        Labels, in the input's order.
+    codings : mapping of str to Coding
+        The items, in order, each with its map from raw answers to scores.
+    start, item, score : ndarray
+        Person p gave ``score[i]`` on the item at position ``item[i]``, for each i in
+        ``start[p]:start[p + 1]``, in the order of the items.
+    facts : DataFrame
+        The input's other columns, a row a person.
+    families, options : mapping
+        Each item's family and number of options, where an item table gave them.
+    """
+
+    persons: pd.Index
+    codings: Mapping[str, Coding]
+    start: Ints
+    item: Ints
+    score: Ints
+    facts: pd.DataFrame
+    families: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, int] = field(default_factory=dict)
+
+    @cached_property
+    def items(self) -> list[str]:
+        """The items' labels."""
+        return list(self.codings)
+
+    @cached_property
+    def categories(self) -> Ints:
+        """The number of categories of each item."""
+        return np.array([coding.categories for coding in self.codings.values()])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of persons and of items."""
+        return len(self.persons), len(self.codings)
+
+    @property
+    def answered(self) -> Ints:
+        """How many items each person answered."""
+        return np.diff(self.start)
+
+    @property
+    def person(self) -> Ints:
+        """The position of the person who gave each response."""
+        return np.repeat(np.arange(len(self.persons), dtype=np.int32), self.answered)
+
+    @cached_property
+    def first_row(self) -> Ints:
+        """Each item's first row in a table with a row for each category, then the total."""
+        return offsets(self.categories)
+
+    def rows(self, piece: slice = slice(None)) -> Ints:
+        """Return the row of each response in a table with a row for each category."""
+        return self.first_row.astype(np.int32)[self.item[piece]] + self.score[piece]
+
+    @cached_property
+    def counts(self) -> list[Ints]:
+        """For each item, how many persons chose each category."""
+        total = np.zeros(self.first_row[-1], np.int64)
+        for piece in chunks(len(self.score), 1 << 18):
+            total += np.bincount(self.rows(piece), minlength=len(total))
+        return np.split(total, self.first_row[1:-1])
+
+    @property
+    def share_missing(self) -> float:
+        """The share of cells, of persons by items, that hold no response."""
+        return 1 - len(self.score) / (self.shape[0] * self.shape[1])
+
+    def sum_by_person(self, values: Floats | Ints) -> Floats:
+        """Add up, within each person, values that are given for each response."""
+        sums = np.zeros(len(self.persons))
+        present = self.answered > 0
+        sums[present] = np.add.reduceat(values, self.start[:-1][present], dtype=float)
+        return sums
+
+    def matrix(self) -> Ints:
+        """Return the scores as persons by items, with -1 where there is no response."""
+        scores = np.full(self.shape, MISSING, np.int8)
+        scores[self.person, self.item] = self.score
+        return scores
+
+    def to_frame(self) -> pd.DataFrame:
+        """Tabulate the scores.
+
+        Returns
+        -------
+        DataFrame
+            Persons by items, scored 0..m, with NaN where there is no response.
+        """
+        scores = self.matrix()
+        return pd.DataFrame(np.where(scores < 0, np.nan, scores), self.persons, self.items)
+
+    def take(self, persons: Ints | slice) -> Responses:
+        """Pick persons by position."""
+        lengths = self.answered[persons]
+        kept = spans(self.start[:-1][persons], lengths)
+        return replace(
+            self,
+            persons=self.persons[persons],
+            start=offsets(lengths),
+            item=self.item[kept],
+            score=self.score[kept],
+            facts=self.facts.iloc[persons],
+        )
+
+    def with_items(self, codings: Mapping[str, Coding]) -> Responses:
+        """Keep just these items, in this order. One that the data lacks has no responses."""
+        if list(codings) == self.items:
+            return replace(self, codings=codings)
+        position = pd.Index(list(codings)).get_indexer(self.items).astype(np.int32)
+        item = position[self.item]
+        kept = np.flatnonzero(item >= 0)
+        start = np.searchsorted(kept, self.start)
+        if np.any(np.diff(position[position >= 0]) < 0):
+            kept = kept[np.lexsort((item[kept], self.person[kept]))]
+        item, score = item[kept].astype(np.uint16), self.score[kept]
+        return replace(self, codings=codings, start=start, item=item, score=score)
+
+    def __len__(self) -> int:
+        return len(self.persons)
+
+    def __repr__(self) -> str:
+        kinds = zip(*np.unique(self.categories, return_counts=True), strict=True)
+        lines = [
+            f"Responses of {len(self):,} persons to {len(self.items):,} items, "
+            f"{self.share_missing:.1%} missing",
+            f"  items: {listing(self.items, 8)}",
+            f"  categories: {listing(f'{count} items with {size}' for size, count in kinds)}",
+        ]
+        if self.persons.name is not None:
+            lines.append(f"  person ID: {self.persons.name}")
+        if len(self.facts.columns):
+            lines.append(f"  facts about persons: {listing(self.facts.columns, 8)}")
+        return "\n".join(lines)
+
+
+def pack(columns: list[Ints]) -> tuple[Ints, Ints, Ints]:
+    """Turn columns of scores, with -1 for none, into `start`, `item` and `score`."""
+    persons, width = len(columns[0]), len(columns)
+    total = sum(np.count_nonzero(column >= 0) for column in columns)
+    item, score = np.empty(total, np.uint16), np.empty(total, np.int8)
+    answered, done = np.full(persons, width), 0
+    size = min(max(500_000 // width, 512), persons)
+    every_item = np.tile(np.arange(width, dtype=np.uint16), size)
+    for piece in chunks(persons, size):
+        scores = np.stack([column[piece] for column in columns]).T.ravel()
+        items = every_item[: len(scores)]
+        if total < persons * width:
+            present = scores >= 0
+            answered[piece] = present.reshape(-1, width).sum(axis=1)
+            scores, items = scores[present], items[present]
+        item[done : done + len(scores)], score[done : done + len(scores)] = items, scores
+        done += len(scores)
+    return offsets(answered), item, score

@@ -1,0 +1,205 @@
+"""Turn a file, a DataFrame or an array into named columns of raw cells."""
+
+from __future__ import annotations
+
+import csv
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesirt.data.cells import distinct, facts_of, label_of
+from bayesirt.data.delimited import SAMPLE_ROWS, read_delimited
+from bayesirt.data.header import find_header
+from bayesirt.data.limits import within_limit
+from bayesirt.errors import InputError, listing, whole_number
+
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns of cells, and where they came from.
+
+    Attributes
+    ----------
+    frame : DataFrame
+        A column with no heading is named by the empty string.
+    origin : str
+        The file's name, for messages.
+    line_of : callable
+        Maps a position in `frame` to the row number that the user sees.
+    named : bool
+        Whether the source named its columns.
+    typed : bool
+        Whether the source says which columns are numbers, as text files and sheets do not.
+    """
+
+    frame: pd.DataFrame
+    origin: str
+    line_of: Callable[[int], int]
+    named: bool = True
+    typed: bool = True
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the columns."""
+        return list(self.frame.columns)
+
+    def column(self, name: object, option: str) -> pd.Series:
+        """Return the column that an option names."""
+        if label_of(name) not in self.frame:
+            raise InputError(
+                f"{option} names the column {name!r}, which {self.origin} lacks. "
+                f"Its columns are {listing(self.names)}."
+            )
+        return self.frame[label_of(name)]
+
+    def values(self, names: Iterable[str]) -> pd.DataFrame:
+        """Return columns as numbers or text, with rows numbered from 0."""
+        if self.typed:
+            return self.frame[list(names)].reset_index(drop=True)
+        columns = {name: facts_of(self.frame[name]) for name in names}
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(self.frame)))
+
+    def place(self, row: int) -> str:
+        """Say where a row is, for a message."""
+        return f"row {self.line_of(row)} of {self.origin}"
+
+
+def read_table(
+    source: Any,
+    *,
+    header: bool | None = None,
+    sheet: str | int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    encoding: str | None = None,
+) -> Table:
+    """Read any supported source. The options are those of `read_responses`."""
+    if not isinstance(source, str | os.PathLike):
+        return _from_memory(source, "the data")
+    path = Path(source).expanduser()
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    if not isinstance(skip_rows, Iterable):
+        skip_rows = range(1, whole_number("skip_rows", skip_rows, 0) + 1)
+    skipped, suffix = set(skip_rows), path.suffix.lower()
+    try:
+        if suffix in _WORKBOOKS:
+            return _from_cells(*_read_sheet(path, header, skipped, sheet), path.name)
+        if suffix in _TYPED_READERS:
+            return _from_memory(_TYPED_READERS[suffix](path), path.name)
+        return _from_cells(*read_delimited(path, header, skipped, encoding), path.name)
+    except (InputError, MemoryError):
+        raise
+    except csv.Error:
+        raise InputError(f"{path.name} has a quotation mark that is never closed.") from None
+    except Exception as error:  # each reader has error types of its own for a damaged file
+        raise InputError(f"{path.name} cannot be read: {error}") from error
+
+
+def _read_spss(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_spss(path, convert_categoricals=False)
+    except ImportError:
+        raise InputError(f"Reading {path.name} needs the extra bayesirt[spss].") from None
+
+
+# Value labels are left aside: their codes carry the order of the categories.
+_TYPED_READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
+    ".parquet": pd.read_parquet,
+    ".pq": pd.read_parquet,
+    ".dta": lambda path: pd.read_stata(path, convert_categoricals=False),
+    ".sav": _read_spss,
+    ".zsav": _read_spss,
+}
+
+
+def _read_sheet(
+    path: Path, header: bool | None, skipped: set[int], sheet: str | int | None
+) -> tuple[list[Any] | None, pd.DataFrame, Callable[[int], int]]:
+    with pd.ExcelFile(path, engine="calamine") as book:
+        wanted = book.sheet_names if sheet is None else [sheet]
+        sheets = book.parse(wanted, header=None, dtype=object, na_filter=False)
+    filled = {name: cells for name, cells in sheets.items() if cells.size}
+    if len(filled) > 1:
+        raise InputError(f"{path.name} has the sheets {listing(filled)}. Choose one with sheet=.")
+    cells = next(iter(filled.values()), pd.DataFrame())
+    cells = cells[~(cells.index + 1).isin(skipped)]
+    first, named = find_header(cells[:SAMPLE_ROWS].to_numpy().tolist(), header, path.name)
+    body = cells.iloc[first + named :]
+    return cells.iloc[first].tolist() if named else None, body, lambda row: body.index[row] + 1
+
+
+def _blank(column: pd.Series) -> Any:
+    if isinstance(column.dtype, pd.StringDtype):
+        return (column.str.strip() == "").to_numpy(bool)
+    positions, cells = distinct(column)
+    return np.array([not label_of(cell) for cell in cells] + [True])[positions]
+
+
+def _from_cells(
+    header: list[Any] | None, cells: pd.DataFrame, line_of: Callable[[int], int], origin: str
+) -> Table:
+    """Drop the empty rows and columns around a table, and name the columns."""
+    empty = np.ones(len(cells), bool)
+    for at in cells:
+        if empty.any():
+            empty &= _blank(cells[at])
+    if empty.all():
+        raise InputError(f"{origin} has no rows of data.")
+    top, bottom = int(empty.argmin()), len(empty) - int(empty[::-1].argmin())
+    names = [label_of(name) for name in header or ()]
+    names += [""] * (cells.shape[1] - len(names))
+    used = [at for at, name in enumerate(names) if name or not _blank(cells[at]).all()]
+    if header is None:  # an inner column is an item that nobody answered
+        used = list(range(used[0], used[-1] + 1))
+    frame = cells.iloc[top:bottom, used].reset_index(drop=True)
+    names = [names[at] for at in used] if header else [str(at) for at in range(len(used))]
+    if "" in names[1:]:
+        at = names.index("", 1)
+        raise InputError(
+            f"Column {used[at] + 1} of {origin} has no name, but has a value in row "
+            f"{line_of(top + int(_blank(frame.iloc[:, at]).argmin()))}. Name it or remove it."
+        )
+    frame = _with_names(frame, names, origin)
+    return Table(frame, origin, lambda row: line_of(top + row), header is not None, typed=False)
+
+
+def _from_memory(source: Any, origin: str) -> Table:
+    if isinstance(source, dict):
+        source = pd.DataFrame(source)
+    if not isinstance(source, pd.DataFrame):
+        try:
+            array = np.asanyarray(source)
+        except ValueError:
+            raise InputError("The rows of the data differ in length.") from None
+        if array.ndim != 2:
+            raise InputError(
+                "Responses must be a file's path, a DataFrame or an array of persons by items, "
+                f"not a {type(source).__name__} of shape {array.shape}."
+            )
+        within_limit("persons", array.shape[0])
+        within_limit("items", array.shape[1])
+        if isinstance(array, np.ma.MaskedArray):
+            array = array.astype(float if array.dtype.kind in "biuf" else object).filled(np.nan)
+        source = pd.DataFrame(array, copy=False)
+    within_limit("items", source.shape[1])
+    if source.empty:
+        raise InputError(f"There are no rows of data in {origin}.")
+    named = not source.columns.equals(pd.RangeIndex(source.shape[1]))
+    # "Unnamed: 0" is what pandas calls the row names of a file that it has read.
+    names = ["" if name == "Unnamed: 0" else label_of(name) for name in source.columns]
+    return Table(_with_names(source, names, origin), origin, lambda row: row + 1, named)
+
+
+def _with_names(frame: pd.DataFrame, names: list[str], origin: str) -> pd.DataFrame:
+    columns = pd.Index(names, dtype=object)
+    if columns.has_duplicates:
+        twice = listing(columns[columns.duplicated()].unique())
+        raise InputError(f"More than one column of {origin} is named {twice}. Rename or remove one.")
+    return frame.set_axis(columns, axis="columns")
