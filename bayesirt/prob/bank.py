@@ -15,6 +15,7 @@ from bayesirt.prob.abilities import as_numbers, over_abilities
 from bayesirt.prob.curves import Curves, draw_categories
 from bayesirt.prob.frames import items_from_frame, items_to_frame
 from bayesirt.prob.item import Item, curves_of
+from bayesirt.prob.population import Population
 
 
 class ItemBank(Mapping[str, Item]):
@@ -25,7 +26,9 @@ class ItemBank(Mapping[str, Item]):
     items : mapping of str to Item, or iterable of Item
         Families may be mixed. Items without labels become Q1, Q2 and so on.
     sigma : float, default 1
-        The SD of ability, which is normal with mean 0.
+        The SD of ability, which is normal.
+    mu : float, default 0
+        Its mean.
 
     Examples
     --------
@@ -34,7 +37,9 @@ class ItemBank(Mapping[str, Item]):
     0.428
     """
 
-    def __init__(self, items: Mapping[str, Item] | Iterable[Item], sigma: float = 1) -> None:
+    def __init__(
+        self, items: Mapping[str, Item] | Iterable[Item], sigma: float = 1, *, mu: float = 0
+    ) -> None:
         if not isinstance(items, Mapping):
             items = {f"Q{number}": item for number, item in enumerate(items, start=1)}
         self._items = {str(label): item for label, item in items.items()}
@@ -44,7 +49,24 @@ class ItemBank(Mapping[str, Item]):
             raise InputError("Two items have labels that read the same as text. Rename one.")
         if strays := [label for label, item in self.items() if not isinstance(item, Item)]:
             raise InputError(f"An ItemBank holds Item objects, which {listing(strays)} is not.")
-        self.sigma = positive_number("sigma", sigma)
+        if as_numbers("mu", mu).shape or not np.isfinite(mu):
+            raise InputError(f"mu must be a finite number, not {mu!r}.")
+        self.ability = Population.normal(mu, positive_number("sigma", sigma))
+
+    @property
+    def sigma(self) -> float:
+        """The SD of ability: with groups, in the reference group; with covariates, the residual."""
+        return float(self.ability.sd[0])
+
+    @property
+    def mu(self) -> float:
+        """The mean of ability: with groups, in the reference group."""
+        return float(self.ability.mean[0])
+
+    @property
+    def population(self) -> pd.DataFrame:
+        """Each group's ``mean`` and ``sd``, and each covariate's ``coefficient``."""
+        return self.ability.to_frame()
 
     @classmethod
     def from_frame(cls, table: pd.DataFrame, sigma: float | None = None) -> ItemBank:
@@ -61,12 +83,15 @@ class ItemBank(Mapping[str, Item]):
         -------
         ItemBank
         """
-        if sigma is None:
-            stated = as_numbers("sigma", table.get("sigma", pd.Series()).dropna().unique())
-            if len(stated) > 1:
-                raise InputError(f"The column sigma must hold one value, not {listing(stated)}.")
-            sigma = stated[0] if len(stated) else 1.0
-        return cls(items_from_frame(table), sigma)
+
+        def stated(name: str, default: float) -> float:
+            values = as_numbers(name, table.get(name, pd.Series()).dropna().unique())
+            if len(values) > 1:
+                raise InputError(f"The column {name} must hold one value, not {listing(values)}.")
+            return float(values[0]) if len(values) else default
+
+        sigma = stated("sigma", 1) if sigma is None else sigma
+        return cls(items_from_frame(table), sigma, mu=stated("mu", 0))
 
     def to_frame(self) -> pd.DataFrame:
         """Tabulate the items.
@@ -74,11 +99,13 @@ class ItemBank(Mapping[str, Item]):
         Returns
         -------
         DataFrame
-            A row an item, with the columns item, family, a, b, c, d, b1.., d1.. and D, and sigma
-            if it is not 1. Parameters that a family lacks are NaN.
+            A row an item, with the columns item, family, a, b, c, d, b1.., d1.. and D.
+            Parameters that a family lacks are NaN. The columns mu and sigma describe the whole
+            population, where they are not 0 and 1.
         """
-        table = items_to_frame(self)
-        return table if self.sigma == 1 else table.assign(sigma=self.sigma)
+        table, pooled = items_to_frame(self), self.ability.pooled()
+        table = table if pooled.mean[0] == 0 else table.assign(mu=pooled.mean[0])
+        return table if pooled.sd[0] == 1 else table.assign(sigma=pooled.sd[0])
 
     @cached_property
     def curves(self) -> Curves:
@@ -186,7 +213,8 @@ class ItemBank(Mapping[str, Item]):
         """
         rng = np.random.default_rng(seed)
         if theta is None:
-            theta = rng.normal(0, self.sigma, whole_number("persons", persons))
+            pooled = self.ability.pooled()
+            theta = rng.normal(pooled.mean, pooled.sd, whole_number("persons", persons))
         abilities = as_numbers("theta", theta).ravel()
         if persons not in (None, len(abilities)) or not np.isfinite(abilities).all():
             raise InputError("theta must hold one finite ability for each person.")
@@ -207,10 +235,15 @@ class ItemBank(Mapping[str, Item]):
         return len(self._items)
 
     def __eq__(self, other: object) -> bool:
-        same_items = isinstance(other, ItemBank) and list(self.items()) == list(other.items())
-        return same_items and self.sigma == getattr(other, "sigma", None)
+        if not isinstance(other, ItemBank):
+            return False
+        return list(self.items()) == list(other.items()) and self.population.equals(other.population)
 
     def __repr__(self) -> str:
         table = items_to_frame(self).dropna(axis="columns", how="all")
         text = table.to_string(index=False, na_rep="", float_format="{:.3f}".format, max_rows=60)
-        return f"ItemBank of {len(self)} items, ability Normal(0, {self.sigma:.4g})\n{text}"
+        if self.ability.structured:
+            population = self.population.to_string(na_rep="", float_format="{:.3f}".format)
+            return f"ItemBank of {len(self)} items\n{text}\n\n{population}"
+        ability = f"Normal({self.mu:.4g}, {self.sigma:.4g})"
+        return f"ItemBank of {len(self)} items, ability {ability}\n{text}"

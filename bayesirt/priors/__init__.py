@@ -1,0 +1,1 @@
+"""Priors, and the table of parameters that states a model."""

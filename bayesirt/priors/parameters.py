@@ -1,0 +1,229 @@
+"""The table of parameters, which drives the factories, the sampler, the summary and the file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesirt.arrays import Floats, Ints, spans
+from bayesirt.errors import listing
+from bayesirt.priors.distributions import Kernel
+from bayesirt.priors.prior import Prior
+from bayesirt.prob.bank import ItemBank
+from bayesirt.prob.curves import Curves
+from bayesirt.prob.families import FAMILIES, Family
+from bayesirt.prob.item import Item
+from bayesirt.prob.population import Population
+
+_RANGES = {"a": (0, inf), "sigma": (0, inf), "sd": (0, inf), "c": (0, 1), "d": (0, 1)}
+
+
+class Parameter(NamedTuple):
+    """One number of the model.
+
+    Attributes
+    ----------
+    name : str
+        a, b, c or d for an item; else mean, sigma, sd, coefficient, a_median, a_spread and so on.
+    prior : Prior or float
+        A float fixes the parameter.
+    item : str
+        Empty for a parameter of the population or of the item priors.
+    step : int
+        Counted from 1, for a parameter that has a value a step.
+    level : str
+        The group or the covariate.
+    centre, spread : int
+        Rows whose values take the place of the prior's location and scale, or -1.
+    """
+
+    name: str
+    prior: Prior | float
+    item: str = ""
+    step: int = 0
+    level: str = ""
+    centre: int = -1
+    spread: int = -1
+
+    @property
+    def free(self) -> bool:
+        """Whether the parameter is estimated."""
+        return isinstance(self.prior, Prior)
+
+    @property
+    def column(self) -> str:
+        """The name in a summary: ``a``, ``b2``, ``sigma``, ``mean[Taiwan]``."""
+        return f"{self.name}[{self.level}]" if self.level else f"{self.name}{self.step or ''}"
+
+    @property
+    def label(self) -> str:
+        """The name in a message: ``Q3 b2``."""
+        return f"{self.item} {self.column}".strip()
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """The values that the parameter can take under any prior."""
+        return (-inf, inf) if self.step else _RANGES.get(self.name, (-inf, inf))
+
+    @property
+    def kernel(self) -> Kernel:
+        """The prior, cut to the parameter's range. A fixed value is both of its bounds."""
+        if not isinstance(self.prior, Prior):
+            return Kernel(self.prior, self.prior)
+        kernel, (lower, upper) = self.prior.kernel, self.range
+        if lower <= kernel.lower and kernel.upper <= upper:
+            return kernel
+        return kernel._replace(lower=max(kernel.lower, lower), upper=min(kernel.upper, upper))
+
+
+A, C, D_ASYMPTOTE, FIRST_B = range(4)  # an item's rows, after which come its offsets, if any
+
+
+@dataclass(frozen=True, eq=False)
+class ParameterTable:
+    """A model, stated in full.
+
+    Attributes
+    ----------
+    families : mapping of str to str
+        The items, in order.
+    D : float
+    rows : tuple of Parameter
+        For each item a, c, d (at neutral values where its family lacks them), each b and any
+        step offsets; then each group's mean, each group's SD, the coefficients, and last the
+        parameters of pooled priors.
+    layout : Population
+        The groups and covariates.
+    """
+
+    families: Mapping[str, str]
+    D: float
+    rows: tuple[Parameter, ...]
+    layout: Population
+
+    @cached_property
+    def items(self) -> list[str]:
+        """The items' labels."""
+        return list(self.families)
+
+    @cached_property
+    def kinds(self) -> list[Family]:
+        """The items' families."""
+        return [FAMILIES[name] for name in self.families.values()]
+
+    @cached_property
+    def first(self) -> Ints:
+        """The first row of each item, then the first row of the population."""
+        starts = [at for at, row in enumerate(self.rows) if row.item and row.name == "a"]
+        return np.array([*starts, sum(bool(row.item) for row in self.rows)])
+
+    @cached_property
+    def has_offsets(self) -> Ints:
+        """1 for each item whose steps are ``b - d``, and 0 for the others."""
+        return np.array([kind.per_step == "d" for kind in self.kinds], int)
+
+    @cached_property
+    def categories(self) -> Ints:
+        """Each item's number of categories."""
+        return np.diff(self.first) - FIRST_B - self.has_offsets + 1
+
+    @cached_property
+    def item_D(self) -> Floats:
+        """Each item's scaling constant, which is 1 in a family that has none."""
+        return np.array([self.D if "D" in kind.parameters else 1.0 for kind in self.kinds])
+
+    @cached_property
+    def free(self) -> Ints:
+        """The rows that are estimated, in the order in which they are reported."""
+        owner = np.searchsorted(self.first, np.arange(len(self.rows)), side="right")
+        rows = [at for at, row in enumerate(self.rows) if row.free]
+        order = sorted(rows, key=lambda at: (owner[at], self.rows[at].item and self.rows[at].name))
+        return np.array(order, int)
+
+    @cached_property
+    def free_rows(self) -> list[Parameter]:
+        """The parameters that are estimated."""
+        return [self.rows[at] for at in self.free]
+
+    def complete(self, free_values: Floats) -> Floats:
+        """Put the fixed values beside those of the free rows, along the last axis."""
+        values = np.empty((*free_values.shape[:-1], len(self.rows)))
+        values[...] = [0.0 if isinstance(row.prior, Prior) else row.prior for row in self.rows]
+        values[..., self.free] = free_values
+        return values
+
+    def curves(self, values: Floats) -> Curves:
+        """Return the items, given a value for each row. NumPy and PyTensor both serve."""
+        first, steps = self.first[:-1], self.categories - 1
+        own = spans(first + FIRST_B + self.has_offsets, steps)
+        locations = values[..., own]
+        if self.has_offsets.any():
+            offset = np.repeat(self.has_offsets, steps)
+            shared = values[..., np.repeat(first + FIRST_B, steps)]
+            locations = shared * offset + locations * (1 - 2 * offset)
+        formula = np.array([kind.formula for kind in self.kinds])
+        slope, c, d = (values[..., first + row] for row in (A, C, D_ASYMPTOTE))
+        return Curves(formula, self.categories, slope * self.item_D, locations, c, d)
+
+    def population(self, values: Floats) -> Population:
+        """Return the population, given a value for each row."""
+        mean, groups = int(self.first[-1]), len(self.layout.groups)
+        sd, terms = mean + groups, mean + 2 * groups
+        return replace(
+            self.layout,
+            mean=values[..., mean:sd],
+            sd=values[..., sd:terms],
+            coefficients=values[..., terms : terms + len(self.layout.terms)],
+        )
+
+    def bank(self, values: Floats) -> ItemBank:
+        """Return the items and the population at one value for each row."""
+        items = {}
+        for at, (label, kind) in enumerate(zip(self.items, self.kinds, strict=True)):
+            a, c, d, *rest = values[self.first[at] : self.first[at + 1]]
+            given = {"a": a, "b": rest if kind.per_step == "b" else rest[0], "c": c, "D": self.D}
+            given["d"] = rest[1:] if kind.per_step == "d" else d
+            items[label] = Item(kind.name, **{name: given[name] for name in kind.parameters})
+        bank = ItemBank(items)
+        bank.ability = self.population(values.copy())
+        return bank
+
+    @property
+    def identification(self) -> str:
+        """Say in words what fixes the scale."""
+        mean = self.rows[self.first[-1]]
+        sd = self.rows[self.first[-1] + len(self.layout.groups)]
+        who = "Ability" if self.layout.column is None else f"In {self.layout.column} {mean.level}, ability"
+        who += ", apart from the covariates," if self.layout.terms else ""
+        centre = "mean" if mean.free else f"{mean.prior:g}"
+        spread = "sigma" if sd.free else f"{sd.prior:g}"
+        because = "the anchor items set the scale" if mean.free else "the fixed slopes set the unit"
+        reason = f", where {because}" if mean.free or sd.free else ""
+        return f"{who} is Normal({centre}, {spread}){reason}; D = {self.D:g}."
+
+    def describe_priors(self) -> pd.DataFrame:
+        """Tabulate the priors: a row for each parameter and prior, with the items that have it."""
+        users: dict[tuple[str, str], dict[str, None]] = {}
+        for row in self.rows:
+            kind = FAMILIES.get(self.families.get(row.item, ""))
+            lacked = kind and (row.name not in kind.parameters or (row.name == kind.per_step) != bool(row.step))
+            if lacked or not (kind or row.free):
+                continue
+            prior = row.prior.formula if isinstance(row.prior, Prior) else "fixed"
+            if row.centre >= 0:
+                prior = "pooled over items" if row.spread >= 0 else "near the reference group's"
+            elif not row.free and not row.step and row.name != "b":
+                prior = f"fixed at {row.prior:.4g}"
+            users.setdefault((row.name if kind else row.column, prior), {})[row.item] = None
+        described = [
+            (name, prior, "all" if len(items) == len(self.items) else listing(items, 6))
+            for (name, prior), items in users.items()
+        ]
+        table = pd.DataFrame(described, columns=["parameter", "prior", "items"])
+        return table.sort_values("parameter", kind="stable", ignore_index=True)

@@ -1,0 +1,158 @@
+"""The population of a model: its groups, covariates and weights, and their parameters."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesirt.arrays import Floats
+from bayesirt.data.options import as_list
+from bayesirt.errors import InputError, listing, positive_number
+from bayesirt.priors.defaults import default_prior, flat_prior
+from bayesirt.priors.item_rows import checked
+from bayesirt.priors.parameters import Parameter
+from bayesirt.priors.prior import Prior
+from bayesirt.priors.specification import Specification
+from bayesirt.prob.population import Population, Term, fact, level_name, numeric_fact
+
+MOST_LEVELS = 500
+
+
+def sampling_weights(weights: Any, facts: pd.DataFrame) -> Floats | None:
+    """Return the weights, from a column's name or from numbers, scaled to a mean of 1."""
+    if weights is None:
+        return None
+    column = weights if isinstance(weights, str) else "weights"
+    if isinstance(weights, pd.Series) and not isinstance(weights.index, pd.RangeIndex):
+        facts = weights.reindex(facts.index).to_frame(column)
+    elif not isinstance(weights, str):
+        if np.shape(weights) != (len(facts),):
+            raise InputError(f"weights must name a column, or hold a number for all {len(facts)} persons.")
+        facts = pd.DataFrame({column: np.asarray(weights)}, facts.index)
+    values = numeric_fact(facts, column)
+    if values.min() < 0 or not values.any():
+        at = int(values.argmin())
+        raise InputError(
+            f"Weights must be 0 or more, and not all 0, but person {facts.index[at]} has {values[at]:g}."
+        )
+    return values / float(values.mean())
+
+
+def _levels(facts: pd.DataFrame, column: str) -> list[Hashable]:
+    found = pd.Index(fact(facts, column).unique())
+    try:
+        found = found.sort_values()
+    except TypeError:
+        found = found.map(level_name).sort_values()
+    levels = [int(v) if isinstance(v, float) and v.is_integer() else v for v in found.tolist()]
+    levels = [v if isinstance(v, int | float) else level_name(v) for v in levels]
+    levels = list({level_name(level): level for level in levels}.values())
+    if not 2 <= len(levels) <= MOST_LEVELS:
+        raise InputError(
+            f"Column {column} must have 2 to {MOST_LEVELS} different values, but has {len(levels):,}."
+        )
+    return levels
+
+
+def population_layout(spec: Specification, facts: pd.DataFrame, weights: Floats | None) -> Population:
+    """Find the groups and the terms of the regression in the facts about persons."""
+    layout = Population.normal()
+    if spec.group is not None:
+        levels = _levels(facts, spec.group)
+        names = [level_name(level) for level in levels]
+        reference = names[0] if spec.reference is None else level_name(spec.reference)
+        if reference not in names:
+            raise InputError(f"The reference {reference} is not among the groups {listing(names)}.")
+        levels.insert(0, levels.pop(names.index(reference)))
+        layout = replace(layout, column=spec.group, groups=tuple(levels))
+    elif spec.reference is not None:
+        raise InputError("reference= needs group=.")
+    terms = []
+    for column in [] if spec.covariates is None else as_list(spec.covariates):
+        if fact(facts, column).dtype.kind in "biuf":
+            terms.append(Term(column, 0, 1))
+        else:
+            named = tuple(map(level_name, _levels(facts, column)))
+            terms += [Term(column, 0, 1, level, named) for level in named[1:]]
+    layout = replace(layout, terms=tuple(terms))
+    if not layout.structured:
+        return layout
+
+    # Centring keeps ability near 0, where the priors on b expect it, in any unit of a covariate.
+    members = layout.membership(facts)
+    share = np.full(len(facts), 1 / len(facts)) if weights is None else weights / len(facts)
+    centres = share @ members.covariates
+    centred = members.covariates - centres
+    spreads = np.sqrt(share @ centred**2)
+    count = len(layout.groups)
+    by_group = np.array([np.bincount(members.group, share * x, count) for x in centred.T]).reshape(-1, count)
+    sizes = np.diag(np.bincount(members.group, share, count))
+    moments = np.block([[sizes, by_group.T], [by_group, centred.T * share @ centred]])
+    scale = np.sqrt(moments.diagonal())
+    for at, term in enumerate(terms):
+        size = count + at + 1
+        steady = spreads[at] <= 1e-12 * abs(centres[at])
+        if steady or np.linalg.matrix_rank(moments[:size, :size] / np.maximum(np.outer(scale[:size], scale[:size]), 1e-300), tol=1e-10) < size - np.sum(scale[:count] == 0):
+            raise InputError(
+                f"The covariate {term.name} is constant, or follows from the groups and the "
+                "covariates before it. Leave it out."
+            )
+        terms[at] = term._replace(centre=float(centres[at]), spread=float(spreads[at]))
+    return replace(layout, terms=tuple(terms), moments=moments)
+
+
+def population_rows(
+    layout: Population,
+    slopes: list[Parameter],
+    spec: Specification,
+    stated: Mapping[str, Any],
+    *,
+    D: float,
+    anchored: bool,
+) -> list[Parameter]:
+    """Return the rows for each group's mean, each group's SD and the coefficients."""
+    flat = spec.priors == "flat"
+
+    def row(name: str, level: str, default: Prior | float) -> Parameter:
+        return checked(Parameter(name, stated.get(name, default), level=level))
+
+    def usual(name: str) -> Prior:
+        return flat_prior(name, D) if flat else default_prior(name, D)
+
+    names = [level_name(group) for group in layout.groups] if layout.column else [""]
+    sigma = _sigma(spec.sigma, stated.get("sigma"), slopes, anchored, usual("sigma"))
+    rows = [row("mean", names[0], usual("mean")) if anchored else Parameter("mean", 0.0, level=names[0])]
+    rows += [row("mean", name, usual("mean")) for name in names[1:]]
+    rows.append(checked(Parameter("sigma", sigma)))
+    rows += [row("sd", name, usual("sigma" if isinstance(sigma, Prior) else "sd")) for name in names[1:]]
+    for term in layout.terms:
+        per_sd = Prior("Flat") if flat else Prior("Normal", mu=0, sigma=1 / term.spread)
+        rows.append(row("coefficient", term.name, per_sd))
+    return rows
+
+
+def _sigma(option: Any, stated: Any, slopes: list[Parameter], anchored: bool, usual: Prior) -> Any:
+    """Return the prior or the value of the reference population's SD."""
+    fixed = [row.item for row in slopes if not row.free]
+    if option not in (None, "free"):
+        if stated is not None:
+            raise InputError("sigma is given both as an argument and among the priors. Keep one.")
+        return positive_number('sigma, unless it is "free",', option)
+    if stated is not None and not isinstance(stated, Prior):
+        return stated
+    wanted = option == "free" or stated is not None
+    if wanted and not fixed:
+        raise InputError(
+            "sigma cannot be estimated when every slope is: both stretch the same scale. "
+            "Fix a slope, or leave sigma at 1."
+        )
+    if wanted or anchored or len(fixed) == len(slopes):
+        return stated or usual
+    if fixed:
+        raise InputError(
+            f"The slopes of {listing(fixed, 5)} are fixed and others are free. Say sigma=1 to fix "
+            'the SD of ability as well, or sigma="free" to let those slopes set the unit.'
+        )
+    return 1.0

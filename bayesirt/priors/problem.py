@@ -1,0 +1,263 @@
+"""Join a specification to the data: the one way in for the factories, the sampler and the mode."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayesirt.arrays import Floats
+from bayesirt.data.coding import Coding
+from bayesirt.data.findings import findings
+from bayesirt.data.item_table import ItemTable, read_item_rows, read_item_table
+from bayesirt.data.options import as_list, by_item
+from bayesirt.data.responses import Responses
+from bayesirt.data.wide import choose_items, read_responses
+from bayesirt.errors import InputError, listing, positive_number, warn, whole_number
+from bayesirt.priors.defaults import pooling_priors
+from bayesirt.priors.item_rows import item_rows
+from bayesirt.priors.parameters import Parameter, ParameterTable
+from bayesirt.priors.population_rows import population_layout, population_rows, sampling_weights
+from bayesirt.priors.prior import Prior
+from bayesirt.priors.specification import Specification
+from bayesirt.prob.bank import ItemBank
+from bayesirt.prob.families import FAMILIES, Family, family_named
+from bayesirt.prob.item import Item
+from bayesirt.prob.population import Membership
+
+_ITEM_PARAMETERS = ("a", "b", "c", "d")
+_POOLED = {
+    "a": Prior("LogNormal", mu=0, sigma=1),
+    "b": Prior("Normal", mu=0, sigma=1),
+    "c": Prior("LogitNormal", mu=0, sigma=1),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A model and the responses to its items.
+
+    Attributes
+    ----------
+    table : ParameterTable
+    data : Responses
+    weights : ndarray or None
+    notes : tuple of str
+        What the user was told about the data.
+    left_out : tuple of str
+        Items that nobody answered.
+    """
+
+    table: ParameterTable
+    data: Responses
+    weights: Floats | None = None
+    notes: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+
+    @cached_property
+    def members(self) -> Membership:
+        """Each person's group and covariates."""
+        return self.table.layout.membership(self.data.facts)
+
+    def require_proper(self) -> None:
+        """Refuse priors that have no posterior, and a model with nothing to estimate."""
+        if not self.table.free_rows:
+            raise InputError("Every parameter is fixed, so there is nothing to estimate.")
+        for row in self.table.free_rows:
+            if isinstance(row.prior, Prior) and not row.prior.proper:
+                raise InputError(
+                    f"{row.label} has the improper prior {row.prior.formula}. Give a proper one, "
+                    "or use fit_mode."
+                )
+
+
+def facts_named(spec: Specification) -> list[str]:
+    """Return the columns that a specification uses as facts about persons."""
+    named = [spec.group, *as_list(spec.covariates), spec.weights]
+    return [name for name in named if isinstance(name, str)]
+
+
+def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Problem:
+    """Read the data if need be, state the model in full, and warn of what deserves a look."""
+    if isinstance(spec.priors, str) and spec.priors == "flat" and not allow_flat:
+        raise InputError('priors="flat" is improper, so there is no posterior. Use fit_mode.')
+    data, design = _responses(source, spec)
+    anchors = {item: known for item, known in _anchors(spec.anchors).items() if item in data.codings}
+    families = _families(data, spec, design, anchors)
+    data = _widened(data, anchors)
+    notes = findings(data)
+    answered = [item for item, counts in zip(data.items, data.counts, strict=True) if counts.any()]
+    if not answered:
+        raise InputError("The data holds no responses: every cell is missing.")
+    if spec.anchors is not None and not anchors.keys() & answered:
+        raise InputError(f"None of the anchors is among the answered items {listing(answered, 6)}.")
+    everything, data = data.items, data.with_items({item: data.codings[item] for item in answered})
+    families = {item: families[item] for item in answered}
+
+    D = _scaling(spec.D, families, anchors)
+    stated = _stated_priors(spec, families, everything)
+    options = {**data.options, **design.options, **by_item(spec.options, answered, "options=", everything)}
+    options = {item: whole_number(f"options of {item}", options[item], 2) for item in answered if item in options}
+    rows: list[Parameter] = []
+    for item, family in families.items():
+        steps = data.codings[item].categories - 1
+        own = {name: stated[name][item] for name in family.estimable if item in stated.get(name, ())}
+        flat = spec.priors == "flat"
+        if item in anchors:
+            rows += _anchor_rows(item, anchors[item])
+        else:
+            rows += item_rows(item, family, steps, own, D=D, options=options.get(item), flat=flat)
+
+    weights = sampling_weights(spec.weights, data.facts)
+    layout = population_layout(spec, data.facts, weights)
+    slopes = [row for row in rows if row.name == "a"]
+    rows += population_rows(layout, slopes, spec, stated, D=D, anchored=bool(anchors))
+    if unused := stated.keys() - {*_ITEM_PARAMETERS, "sigma", *(row.name for row in rows if row.free or row.prior == stated.get(row.name))}:
+        raise InputError(f"priors= names {listing(unused)}, which this model does not have.")
+    if spec.pooling:
+        rows = _pooled(rows, spec, stated, D, options)
+    table = ParameterTable({item: family.name for item, family in families.items()}, D, tuple(rows), layout)
+    for note in notes:
+        warn(note)
+    left_out = tuple(item for item in everything if item not in families)
+    return Problem(table, replace(data, options=options), weights, tuple(notes), left_out)
+
+
+def _responses(source: Any, spec: Specification) -> tuple[Responses, ItemTable]:
+    if not isinstance(source, Responses):
+        return read_responses(source, item_table=spec.item_table, facts=facts_named(spec)), ItemTable()
+    design = ItemTable() if spec.item_table is None else read_item_table(spec.item_table)
+    if clash := [name for name in facts_named(spec) if name in source.codings]:
+        raise InputError(f"{listing(clash)} was read as an item. Read it with facts={clash}.")
+    chosen = choose_items(source.items, None, design)
+    for item in {*design.key, *design.reverse}:
+        if not source.codings[item].declared:
+            raise InputError(
+                f"The item table has a key or reverse for {item}, but the data was read without "
+                "it. Pass item_table= when reading."
+            )
+    counts = {item: n for item, n in design.categories.items() if isinstance(n, int)}
+    codings = {item: _with_categories(item, source.codings[item], counts.get(item)) for item in chosen}
+    return source.with_items(codings), design
+
+
+def _with_categories(item: str, coding: Coding, count: int | None) -> Coding:
+    """Add the top categories that an item is known to have, though nobody reached them."""
+    if count is None or count == coding.categories:
+        return coding
+    if count < coding.categories or coding.declared:
+        raise InputError(f"Item {item} should have {count} categories, but has {coding.categories}.")
+    return replace(coding, codes=Coding.plain(count, float(coding.codes[0])).codes)
+
+
+def _widened(data: Responses, anchors: Mapping[str, Item]) -> Responses:
+    wider = {item: _with_categories(item, data.codings[item], a.categories) for item, a in anchors.items()}
+    return data.with_items({**data.codings, **wider}) if wider else data
+
+
+def _anchors(source: Any) -> Mapping[str, Item]:
+    if source is None:
+        return {}
+    if hasattr(source, "bank"):
+        source = source.bank()
+    if isinstance(source, str | os.PathLike | pd.DataFrame):
+        if not isinstance(source, pd.DataFrame) and Path(source).suffix == ".nc":
+            from bayesirt import load  # a saved fit belongs to a later layer
+
+            return load(source).bank()  # type: ignore[no-any-return]
+        return ItemBank.from_frame(read_item_rows(source))
+    if not isinstance(source, Mapping):
+        raise InputError("anchors must be an ItemBank, a Fit, or a file or table of either.")
+    return ItemBank(source)
+
+
+def _anchor_rows(item: str, known: Item) -> list[Parameter]:
+    family = FAMILIES[known.family]
+    c, d = known.asymptotes
+    rows = [Parameter("a", known.a, item), Parameter("c", c, item), Parameter("d", d, item)]
+    if family.per_step != "b":
+        rows.append(Parameter("b", known.parameters["b"], item))
+    if name := family.per_step:
+        rows += [Parameter(name, v, item, step) for step, v in enumerate(known.parameters[name], 1)]
+    return rows
+
+
+def _families(
+    data: Responses, spec: Specification, design: ItemTable, anchors: Mapping[str, Item]
+) -> dict[str, Family]:
+    given = by_item(spec.family, data.items, "The families")
+    named = {**data.families, **design.family, **given}
+    named |= {item: known.family for item, known in anchors.items()}
+    if lacking := [item for item in data.items if item not in named]:
+        which = "the items" if len(lacking) == len(data.items) else listing(lacking)
+        raise InputError(f"Name a family for {which}: one of {', '.join(FAMILIES)}.")
+    families = {item: family_named(named[item]) for item in data.items}
+    wide = [item for item in families if families[item].binary and data.codings[item].categories > 2]
+    if wide:
+        codes = listing((f"{code:g}" if isinstance(code, float) else code for code in data.codings[wide[0]].codes))
+        raise InputError(
+            f"The {families[wide[0]].name} is for two categories, but these have more: "
+            f"{listing(wide)} ({wide[0]} has {codes}). Use GRM, PCM or GPCM; or mark missing "
+            "codes with missing=; or leave out columns that are not items with items=."
+        )
+    return families
+
+
+def _scaling(stated: float | None, families: Mapping[str, Family], anchors: Mapping[str, Item]) -> float:
+    values = {known.D for known in anchors.values() if "D" in known.parameters}
+    values |= set() if stated is None else {positive_number("D", stated)}
+    if len(values) > 1:
+        raise InputError(f"A fit has one D, but the anchors and D= have {listing(sorted(values))}.")
+    D = values.pop() if values else 1.0
+    if D != 1 and not any("D" in family.parameters for family in families.values()):
+        raise InputError(f"Rasch and PCM have no D. For D = {D:g}, use the 1PL, or GPCM with a = 1.")
+    return D
+
+
+def _stated_priors(spec: Specification, families: Mapping[str, Family], everything: list[str]) -> dict[str, Any]:
+    """Return the user's priors, with those of a, b, c and d item by item."""
+    if spec.priors is None or spec.priors == "flat":
+        return {}
+    if not isinstance(spec.priors, Mapping):
+        raise InputError(
+            f'priors must be a mapping such as {{"c": 0.25}}, or "flat", not {spec.priors!r:.60}.'
+        )
+    stated = dict(spec.priors)
+    for name in stated.keys() & _ITEM_PARAMETERS:
+        owners = [item for item, family in families.items() if name in family.parameters]
+        lacking = [item for item in stated[name] if item in families and item not in owners] if isinstance(stated[name], Mapping) else []
+        if lacking or not owners:
+            item = (lacking or list(families))[0]
+            raise InputError(f"priors= names {name}, which {item}, a {families[item].name} item, lacks.")
+        stated[name] = by_item(stated[name], owners, f"The prior of {name}", everything)
+    return stated
+
+
+def _pooled(
+    rows: list[Parameter], spec: Specification, stated: Mapping[str, Any], D: float, options: Mapping[str, int]
+) -> list[Parameter]:
+    """Replace the default priors of a, b and c with ones whose median and spread are learnt."""
+    if spec.priors == "flat":
+        raise InputError('pooling learns priors, so it cannot go with priors="flat".')
+    usual = Counter(options.values()).most_common(1)[0][0] if options else None
+    rows = list(rows)
+    for name, shape in _POOLED.items():
+        members = [
+            at
+            for at, row in enumerate(rows)
+            if row.name == name and row.free and row.item not in stated.get(name, ())
+            # Items with another number of options have another chance of a blind guess.
+            and (name != "c" or options.get(row.item) == usual)
+        ]
+        for at in members:
+            rows[at] = rows[at]._replace(prior=shape, centre=len(rows), spread=len(rows) + 1)
+        if members:
+            median, spread = pooling_priors(name, D, usual)
+            rows += [Parameter(f"{name}_median", median), Parameter(f"{name}_spread", spread)]
+    return rows

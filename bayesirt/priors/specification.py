@@ -1,0 +1,94 @@
+"""What the user asks of a model, from arguments and from a TOML file."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from bayesirt.data.delimited import read_text
+from bayesirt.errors import InputError, listing
+from bayesirt.priors.prior import Prior
+
+type Families = str | Mapping[str, str]
+type Priors = Mapping[str, Any] | Literal["flat"]
+
+
+class ModelOptions(TypedDict, total=False):
+    """The keywords that state a model, wherever one is made. `bayesirt.fit` explains them."""
+
+    priors: Priors | None
+    options: int | Mapping[str, int] | None
+    D: float | None
+    sigma: float | Literal["free"] | None
+    item_table: Any
+    spec: str | os.PathLike[str] | None
+    group: str | None
+    reference: Hashable | None
+    covariates: str | Sequence[str] | None
+    weights: Any
+    anchors: Any
+    pooling: bool | None
+
+
+@dataclass(frozen=True)
+class Specification:
+    """A model as it was asked for, before it meets the data."""
+
+    family: Families | None = None
+    priors: Priors | None = None
+    options: int | Mapping[str, int] | None = None
+    D: float | None = None
+    sigma: float | Literal["free"] | None = None
+    item_table: Any = None
+    group: str | None = None
+    reference: Hashable | None = None
+    covariates: str | Sequence[str] | None = None
+    weights: Any = None
+    anchors: Any = None
+    pooling: bool | None = None
+
+
+_FIELDS = [each.name for each in fields(Specification)]
+
+
+def specify(family: Families | None, options: ModelOptions) -> Specification:
+    """Combine arguments with the file that ``spec=`` names. Arguments win."""
+    given: dict[str, Any] = {"family": family, **options}
+    given = {name: value for name, value in given.items() if value is not None}
+    base = read_specification(given.pop("spec")) if "spec" in given else Specification()
+    if unknown := given.keys() - _FIELDS:
+        raise TypeError(f"Unexpected keyword {listing(unknown)}. A model takes {listing(_FIELDS)}.")
+    if isinstance(base.priors, Mapping) and isinstance(given.get("priors"), Mapping):
+        given["priors"] = {**base.priors, **given["priors"]}
+    return replace(base, **given)
+
+
+def read_specification(path: str | os.PathLike[str]) -> Specification:
+    """Read a TOML file whose keys are the arguments of `bayesirt.fit`."""
+    file = Path(path).expanduser()
+    try:
+        stated = tomllib.loads(read_text(file))
+    except OSError as error:
+        raise InputError(f"Cannot read the specification {file}: {error.strerror}.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{file.name} is not valid TOML: {error}.") from None
+    if unknown := stated.keys() - _FIELDS:
+        raise InputError(f"{file.name} has the key {listing(unknown)}. It may have {listing(_FIELDS)}.")
+    for name in stated.keys() & {"item_table", "anchors"}:
+        stated[name] = file.parent / str(stated[name])
+    return Specification(**{name: _with_priors(value) for name, value in stated.items()})
+
+
+def _with_priors(value: Any) -> Any:
+    """Turn each table that names a distribution into a Prior."""
+    if isinstance(value, list):
+        return [_with_priors(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if "distribution" in value:
+        return Prior(value["distribution"], **{k: v for k, v in value.items() if k != "distribution"})
+    return {key: _with_priors(each) for key, each in value.items()}

@@ -1,0 +1,172 @@
+"""The distribution of ability: normal within groups, and shifted by covariates."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesirt.arrays import Floats, Ints
+from bayesirt.errors import InputError, listing
+
+
+class Term(NamedTuple):
+    """A column of the latent regression: a numeric fact, or one level of a categorical one."""
+
+    column: str
+    centre: float
+    spread: float
+    level: str | None = None
+    levels: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """The term's label in tables."""
+        return self.column if self.level is None else f"{self.column}={self.level}"
+
+
+class Membership(NamedTuple):
+    """Each person's group, by position, and centred covariates."""
+
+    group: Ints
+    covariates: Floats
+
+    @classmethod
+    def single(cls, persons: int) -> Membership:
+        """Return the membership of persons who all come from one population."""
+        return cls(np.zeros(persons, np.int32), np.zeros((persons, 0)))
+
+    def take(self, persons: Ints | slice) -> Membership:
+        """Pick persons by position."""
+        return Membership(self.group[persons], self.covariates[persons])
+
+
+def fact(facts: pd.DataFrame, column: str) -> pd.Series:
+    """Return a fact that is known of every person."""
+    if column == facts.index.name and column not in facts:
+        return facts.index.to_series()
+    if column not in facts:
+        raise InputError(
+            f"The data has no column {column} beside its items. "
+            f"Its other columns are: {listing(facts.columns) or 'none'}."
+        )
+    if len(absent := facts.index[facts[column].isna().to_numpy()]):
+        raise InputError(
+            f"Column {column} is empty for the persons {listing(absent, 5)}. "
+            "Fill it in, or leave those persons out."
+        )
+    return facts[column]
+
+
+def numeric_fact(facts: pd.DataFrame, column: str) -> Floats:
+    """Return a fact that is a finite number for every person."""
+    values = fact(facts, column)
+    numbers: Floats = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+    for at in np.flatnonzero(~np.isfinite(numbers))[:1]:
+        raise InputError(
+            f"Column {column} must hold numbers, but person {facts.index[at]} has {values.iloc[at]}."
+        )
+    return numbers
+
+
+def level_name(level: object) -> str:
+    """Return a level as text, so that 36, 36.0 and "36" are one group."""
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level).strip()
+
+
+def level_positions(facts: pd.DataFrame, column: str, levels: tuple[Hashable, ...]) -> Ints:
+    """Return the position of each person's level among `levels`."""
+    codes, found = pd.factorize(fact(facts, column))
+    known = pd.Index([level_name(level) for level in levels])
+    positions: Ints = known.get_indexer([level_name(level) for level in found]).astype(np.int32)
+    if np.any(positions < 0):
+        raise InputError(
+            f"Column {column} has {listing(found[positions < 0])}, "
+            f"but the model knows only {listing(known)}."
+        )
+    return positions[codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """Ability is ``Normal(mean[group] + covariates @ coefficients, sd[group])``.
+
+    The parameters may have a leading axis of draws.
+
+    Attributes
+    ----------
+    mean, sd : ndarray, shape (..., groups)
+    coefficients : ndarray, shape (..., terms)
+    column : str or None
+        The fact that says which group a person is in.
+    groups : tuple
+        Its levels, the reference first.
+    terms : tuple of Term
+    moments : ndarray
+        The calibration sample's mean products of group indicators and covariates.
+    """
+
+    mean: Floats
+    sd: Floats
+    coefficients: Floats = field(default_factory=lambda: np.zeros(0))
+    column: str | None = None
+    groups: tuple[Hashable, ...] = ("all",)
+    terms: tuple[Term, ...] = ()
+    moments: Floats = field(default_factory=lambda: np.ones((1, 1)))
+
+    @classmethod
+    def normal(cls, mean: float | Floats = 0.0, sd: float | Floats = 1.0) -> Population:
+        """Return a single normal population."""
+        means, sds = (np.asarray(value, float)[..., None] for value in (mean, sd))
+        return cls(means, sds, means[..., :0])
+
+    @property
+    def structured(self) -> bool:
+        """Whether persons differ in their population."""
+        return self.column is not None or bool(self.terms)
+
+    def draw(self, index: int | slice | Ints | None) -> Population:
+        """Pick from the leading axis of draws, or add that axis with None."""
+        mean, sd, coefficients = (part[index] for part in (self.mean, self.sd, self.coefficients))
+        return replace(self, mean=mean, sd=sd, coefficients=coefficients)
+
+    def pooled(self) -> Population:
+        """Return the one normal that has the mean and SD of the whole calibration sample."""
+        if not self.structured:
+            return self
+        count = len(self.groups)
+        effects = np.concatenate([self.mean, self.coefficients], axis=-1)
+        mean = effects @ self.moments[:count].sum(axis=0)
+        between = np.sum(effects @ self.moments * effects, axis=-1) - mean**2
+        return Population.normal(mean, np.sqrt(self.sd**2 @ self.moments.diagonal()[:count] + between))
+
+    def membership(self, facts: pd.DataFrame) -> Membership:
+        """Place persons in the population by what is known of them."""
+        group = np.zeros(len(facts), np.int32)
+        if self.column is not None:
+            group = level_positions(facts, self.column, self.groups)
+        covariates = np.empty((len(facts), len(self.terms)))
+        for at, term in enumerate(self.terms):
+            if term.level is None:
+                covariates[:, at] = numeric_fact(facts, term.column)
+            else:
+                positions = level_positions(facts, term.column, term.levels)
+                covariates[:, at] = positions == term.levels.index(term.level)
+        return Membership(group, covariates - [term.centre for term in self.terms])
+
+    def of(self, members: Membership) -> tuple[Floats, Floats]:
+        """Return each person's mean and SD, with shape (..., persons)."""
+        shift = self.coefficients @ members.covariates.T
+        return self.mean[..., members.group] + shift, self.sd[..., members.group]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Tabulate each group's ``mean`` and ``sd``, and each term's ``coefficient``."""
+        index = pd.Index(self.groups, name=self.column)
+        table = pd.DataFrame({"mean": self.mean, "sd": self.sd}, index)
+        if not self.terms:
+            return table
+        terms = {"coefficient": self.coefficients, "centre": [term.centre for term in self.terms]}
+        return pd.concat([table, pd.DataFrame(terms, [term.name for term in self.terms])])

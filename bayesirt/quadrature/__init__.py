@@ -1,0 +1,1 @@
+"""The likelihood with ability integrated out on a grid."""

@@ -1,0 +1,83 @@
+"""Choose the grid from the data, and measure its error."""
+
+import numpy as np
+
+from bayesirt.arrays import Ints, chunks
+from bayesirt.prob.curves import Curves
+from bayesirt.prob.population import Population
+from bayesirt.quadrature.kernels.lanes import WIDTH
+from bayesirt.quadrature.likelihood import Grid, Likelihood
+from bayesirt.quadrature.patterns import Patterns
+
+REACH = 6.0  # population SDs on each side of the mean
+MOST_CHUNKS = 512
+
+
+def population_range(patterns: Patterns, population: Population) -> tuple[float, float]:
+    """Return the range that covers every person's population, at every draw."""
+    low, high = np.inf, -np.inf
+    for draw in range(len(population.mean)):
+        mean, sd = population.mean[draw], population.sd[draw]
+        if population.terms:
+            mean, sd = population.draw(draw).of(patterns.members)
+        low, high = min(low, np.min(mean - REACH * sd)), max(high, np.max(mean + REACH * sd))
+    return low, high
+
+
+def _wider(grid: Grid, by: float = 1 / 3) -> Grid:
+    """Add points on both sides, and keep those there are."""
+    added = max(round(by * grid.chunks), 1)
+    margin = added * WIDTH / 2 * grid.spacing
+    return Grid(grid.low - margin, grid.high + margin, grid.chunks + added)
+
+
+def _finer(grid: Grid) -> Grid:
+    return Grid(grid.low, grid.high, grid.chunks + max(grid.chunks * 2 // 3, 1))
+
+
+def _gap(patterns: Patterns, one: Grid, other: Grid, curves: Curves, population: Population) -> float:
+    first, second = (Likelihood(patterns, grid, curves, population) for grid in (one, other))
+    gaps = [np.abs(first.at(draw) - second.at(draw)).max() for draw in range(len(curves.slope))]
+    return float(np.max(gaps))
+
+
+def grid_error(patterns: Patterns, grid: Grid, curves: Curves, population: Population) -> float:
+    """Return the largest change in a person's log-likelihood on a finer and wider grid."""
+    return _gap(patterns, grid, _finer(_wider(grid)), curves, population)
+
+
+def choose_grid(
+    patterns: Patterns, curves: Curves, population: Population, tolerance: float, spacing: float = 0.8
+) -> Grid:
+    """Return about the smallest grid that is within `tolerance` a person at each of the draws."""
+    if len(patterns) > 20_000:  # a sample gets close, at a fraction of the cost
+        sample = patterns.take(slice(None, None, len(patterns) // 5_000))
+        spacing = choose_grid(sample, curves, population, tolerance, spacing).spacing
+    spacing = min(spacing, 1.2 * float(population.sd.min()))
+    grid = Grid.spanning(*population_range(patterns, population), spacing)
+    while grid.chunks < MOST_CHUNKS:
+        if _gap(patterns, grid, _wider(grid), curves, population) > tolerance / 2:
+            grid = _wider(grid, 1 / 6)
+        elif (gap := _gap(patterns, _wider(grid), _finer(_wider(grid)), curves, population)) > tolerance:
+            growth = grid.chunks // (2 if gap > 0.1 else 8)
+            grid = grid._replace(chunks=grid.chunks + max(growth, 1))
+        else:
+            return grid
+    return grid._replace(chunks=MOST_CHUNKS)
+
+
+def with_windows(
+    patterns: Patterns, grid: Grid, curves: Curves, population: Population, negligible: float
+) -> tuple[Patterns, Grid]:
+    """Confine each pattern to the chunks that hold its posterior at any of the draws.
+
+    The patterns come back sorted, so that neighbours touch the same part of the table.
+    """
+    windows: Ints = np.empty((len(patterns), 2), np.int32)
+    for piece in chunks(len(patterns), 4_000_000 // grid.size):
+        posteriors = Likelihood(patterns.take(piece), grid, curves, population).posteriors()
+        needed = ~(posteriors.reshape(-1, grid.chunks, WIDTH).sum(axis=2) < negligible)
+        windows[piece] = np.c_[needed.argmax(axis=1), grid.chunks - needed[:, ::-1].argmax(axis=1)]
+    first = patterns.factors[patterns.start[:-1]]
+    order = np.lexsort((first, np.diff(patterns.start), windows[:, 1], windows[:, 0]))
+    return patterns.take(order), grid._replace(windows=windows[order])

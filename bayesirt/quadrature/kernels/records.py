@@ -1,0 +1,61 @@
+"""The arrays that the compiled likelihood reads and writes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesirt.arrays import Floats, Ints
+
+
+def record(integers: str, floats: str = "") -> np.dtype[np.void]:
+    """Return a record type with the named integer and float fields."""
+    fields = [(name, "i4") for name in integers.split()] + [(name, "f8") for name in floats.split()]
+    return np.dtype(fields, align=True)
+
+
+# A field d_x receives the derivative of the log-likelihood with respect to the field x.
+ITEM = record("formula steps first_row first_step", "slope c d d_slope d_c d_d")
+VALUE = record("", "value d_value")
+GROUP = record("", "mean sd d_mean d_sd")
+# A pattern multiplies `length` rows of the table, over the chunks `low:high` of the grid.
+PATTERN = record("length low high group long", "weight")
+
+THETA, POSTERIOR = range(2)  # rows of `Work.points`
+MASS, LOG_LIKELIHOOD, SHIFT, TILT, OFFSET, MEAN = range(6)  # rows of `Work.by_pattern`
+
+
+class Work(NamedTuple):
+    """The parameters, the data and the scratch space of one evaluation.
+
+    Attributes
+    ----------
+    items, steps, groups, coefficients : record arrays
+        The parameters and their derivatives.
+    patterns : record array
+    factors : ndarray of int
+        The table rows of each pattern, laid end to end.
+    pairs : ndarray of int, shape (products, 2)
+        The last rows of the table are products of these earlier ones.
+    covariates : ndarray, shape (terms, patterns)
+    table, counts : ndarray, shape (rows, points)
+        Probabilities, and the expected number of persons behind each. Rows stand for the items'
+        categories, then the groups, then the products.
+    curves : ndarray, shape (2 steps, points)
+        Each item's ``up`` curves, then its ``down`` curves.
+    scratch, points, by_pattern : ndarray
+    """
+
+    items: Any
+    steps: Any
+    groups: Any
+    coefficients: Any
+    patterns: Any
+    factors: Ints
+    pairs: Ints
+    covariates: Floats
+    table: Floats
+    counts: Floats
+    curves: Floats
+    scratch: Floats
+    points: Floats
+    by_pattern: Floats

@@ -1,0 +1,122 @@
+"""The marginal likelihood of response patterns on a given grid."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesirt.arrays import Floats, Ints
+from bayesirt.prob.curves import Curves
+from bayesirt.prob.population import Population
+from bayesirt.quadrature.kernels import records
+from bayesirt.quadrature.kernels.compiling import bound_to
+from bayesirt.quadrature.kernels.lanes import WIDTH, aligned_zeros
+from bayesirt.quadrature.kernels.sweep import VALUE_ONLY, evaluate
+from bayesirt.quadrature.patterns import Patterns
+
+_LONG = 400  # responses, past which a plain product is likely to underflow
+NO_POSTERIORS = np.zeros((0, 0))
+
+
+class Grid(NamedTuple):
+    """Evenly spaced abilities, in chunks of eight.
+
+    Attributes
+    ----------
+    low, high : float
+    chunks : int
+    windows : ndarray of int, shape (patterns, 2), optional
+        The chunks that each pattern needs. By default, all.
+    """
+
+    low: float
+    high: float
+    chunks: int
+    windows: Ints | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of points."""
+        return self.chunks * WIDTH
+
+    @property
+    def theta(self) -> Floats:
+        """The points."""
+        return np.linspace(self.low, self.high, self.size)
+
+    @property
+    def spacing(self) -> float:
+        """The distance between points."""
+        return (self.high - self.low) / (self.size - 1)
+
+    @classmethod
+    def spanning(cls, low: float, high: float, spacing: float) -> Grid:
+        """Return the smallest grid over a range whose points are at most `spacing` apart."""
+        return cls(float(low), float(high), int(np.ceil(((high - low) / spacing + 1) / WIDTH - 1e-9)))
+
+
+def workspace(patterns: Patterns, grid: Grid, curves: Curves, groups: int) -> records.Work:
+    """Lay out the arrays of one evaluation, for items of the shape of `curves`."""
+    items = np.zeros(len(curves.formula), records.ITEM)
+    items["formula"], items["steps"] = curves.formula, curves.categories - 1
+    items["first_row"], items["first_step"] = curves.first_row[:-1], curves.first_step[:-1]
+    listed = np.zeros(len(patterns), records.PATTERN)
+    listed["length"], listed["weight"] = np.diff(patterns.start), patterns.weight
+    listed["group"], listed["long"] = patterns.members.group, patterns.answered > _LONG
+    listed["low"], listed["high"] = (0, grid.chunks) if grid.windows is None else grid.windows.T
+    rows, steps = curves.first_row[-1] + groups + len(patterns.pairs), curves.first_step[-1]
+    points = aligned_zeros(2, grid.size)
+    points[records.THETA] = grid.theta
+    return records.Work(
+        items=items,
+        steps=np.zeros(steps, records.VALUE),
+        groups=np.zeros(groups, records.GROUP),
+        coefficients=np.zeros(patterns.members.covariates.shape[1], records.VALUE),
+        patterns=listed,
+        factors=patterns.factors,
+        pairs=np.ascontiguousarray(patterns.pairs),
+        covariates=np.ascontiguousarray(patterns.members.covariates.T),
+        table=aligned_zeros(rows, grid.size),
+        counts=aligned_zeros(rows, grid.size),
+        curves=aligned_zeros(2 * steps, grid.size),
+        scratch=aligned_zeros(2 * curves.categories.max() + 1, grid.size),
+        points=points,
+        by_pattern=aligned_zeros(records.MEAN + 1, -(-len(patterns) // WIDTH) * WIDTH),
+    )
+
+
+class Likelihood:
+    """Evaluates patterns on a grid, at any draw of the items and the population."""
+
+    def __init__(self, patterns: Patterns, grid: Grid, curves: Curves, population: Population) -> None:
+        self._curves, self._population = curves, population
+        self._work = workspace(patterns, grid, curves, population.mean.shape[-1])
+        self._evaluate = bound_to(evaluate, self._work, VALUE_ONLY, NO_POSTERIORS)
+        self._result = self._work.by_pattern[records.LOG_LIKELIHOOD, : len(patterns)]
+        self.shape = (len(patterns), grid.size)
+
+    def at(self, draw: int, posteriors: Floats = NO_POSTERIORS) -> Floats:
+        """Return each pattern's log-likelihood, and add its posterior to `posteriors` if given."""
+        work, curves, population = self._work, self._curves, self._population
+        work.items["slope"], work.steps["value"] = curves.slope[draw], curves.steps[draw]
+        work.items["c"], work.items["d"] = curves.c[draw], curves.d[draw]
+        work.groups["mean"], work.groups["sd"] = population.mean[draw], population.sd[draw]
+        work.coefficients["value"] = population.coefficients[draw]
+        self._evaluate(work, VALUE_ONLY, posteriors)
+        return self._result.copy()
+
+    def log_likelihoods(self) -> Floats:
+        """Return the log-likelihoods, with shape (draws, patterns)."""
+        result = np.empty((len(self._curves.slope), self.shape[0]))
+        for draw, row in enumerate(result):
+            row[:] = self.at(draw)
+        return result
+
+    def posteriors(self, draws: range | None = None) -> Floats:
+        """Return each pattern's posterior over the grid, averaged over the draws."""
+        summed, draws = aligned_zeros(*self.shape), draws or range(len(self._curves.slope))
+        for draw in draws:
+            self.at(draw, summed)
+        summed /= len(draws)
+        return summed

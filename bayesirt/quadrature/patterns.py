@@ -1,0 +1,108 @@
+"""Compress responses, so that what persons share is computed once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayesirt.arrays import Floats, Ints, offsets, spans
+from bayesirt.data.responses import Responses
+from bayesirt.prob.population import Membership
+
+_LEVELS = 4  # a product covers at most 2**4 items, which keeps it far from underflow
+_LEAST_USES = 6  # a product costs about as much as this many persons save by it
+_MOST_PRODUCTS = 2_000  # a larger table falls out of the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """The distinct response patterns, each as a list of table rows to multiply.
+
+    The table has a row for each category of each item, then one for each group, then one for
+    each product of two earlier rows that many patterns need.
+
+    Attributes
+    ----------
+    of_person : ndarray of int
+        Each person's pattern.
+    weight : ndarray
+        How many persons, or how much weight, each pattern stands for.
+    answered : ndarray of int
+    members : Membership
+    start, factors : ndarray of int
+        Pattern p is the product of the rows ``factors[start[p]:start[p + 1]]``.
+    pairs : ndarray of int, shape (products, 2)
+    """
+
+    of_person: Ints
+    weight: Floats
+    answered: Ints
+    members: Membership
+    start: Ints
+    factors: Ints
+    pairs: Ints
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def take(self, patterns: Ints | slice) -> Patterns:
+        """Pick or reorder patterns. The persons of the others get the pattern -1."""
+        lengths = np.diff(self.start)[patterns]
+        position = np.full(len(self), -1, np.int32)
+        position[patterns] = np.arange(len(lengths))
+        return replace(
+            self,
+            of_person=position[self.of_person],
+            weight=self.weight[patterns],
+            answered=self.answered[patterns],
+            members=self.members.take(patterns),
+            start=offsets(lengths),
+            factors=self.factors[spans(self.start[:-1][patterns], lengths)],
+        )
+
+
+def distinct_persons(data: Responses, members: Membership) -> tuple[Ints, Ints]:
+    """Return each person's pattern, and the first person with each pattern."""
+    # Sums of random 64-bit keys tell patterns apart: among a million, all but once in 30 million.
+    keys = np.random.default_rng(0).integers(2**64, size=data.first_row[-1], dtype=np.uint64)
+    running = np.zeros(len(data.score) + 1, np.uint64)
+    np.cumsum(keys[data.rows()], out=running[1:])
+    hashes = np.diff(running[data.start])
+    for column in (members.group, *members.covariates.T):
+        hashes = pd.util.hash_array(hashes) ^ pd.util.hash_array(column)
+    of_person = pd.factorize(hashes)[0]
+    return of_person, np.flatnonzero(np.diff(np.maximum.accumulate(of_person), prepend=-1))
+
+
+def compress(data: Responses, members: Membership, groups: int, weights: Floats | None = None) -> Patterns:
+    """Merge equal patterns, and then neighbouring responses that often occur together."""
+    of_person, firsts = distinct_persons(data, members)
+    distinct, members = data.take(firsts) if len(firsts) < len(data) else data, members.take(firsts)
+    rows = int(data.first_row[-1])
+    # The group comes last in each pattern, as if it were one more item.
+    factors = np.insert(distinct.rows(), distinct.start[1:], rows + members.group)
+    place = np.insert(distinct.item, distinct.start[1:], len(data.items))
+    last = np.zeros(len(factors), bool)
+    last[distinct.start[1:] + np.arange(len(firsts))] = True
+    rows, pairs = rows + groups, np.zeros((0, 2), np.int32)
+    for _ in range(_LEVELS):
+        # A pair joins the two halves of a block of items, so no two pairs overlap.
+        left = np.flatnonzero(((place[:-1] ^ place[1:]) == 1) & ~last[:-1])
+        kind, kinds = pd.factorize(factors[left].astype(np.int64) * rows + factors[left + 1])
+        uses = np.bincount(kind, minlength=len(kinds))
+        room = max(_MOST_PRODUCTS, 4 * int(data.first_row[-1])) - len(pairs)
+        chosen = np.argsort(-uses, kind="stable")[: min(np.sum(uses >= _LEAST_USES), room)]
+        chosen = chosen[np.argsort(kinds[chosen])]
+        product = np.full(len(kinds), -1, np.int32)
+        product[chosen] = rows + np.arange(len(chosen))
+        pairs = np.vstack([pairs, np.column_stack(np.divmod(kinds[chosen], rows))], dtype=np.int32)
+        rows += len(chosen)
+        merged = product[kind]
+        left, kept = left[merged >= 0], np.ones(len(factors), bool)
+        factors[left + 1], kept[left] = merged[merged >= 0], False
+        factors, place, last = factors[kept], place[kept] >> 1, last[kept]
+    weight = np.bincount(of_person, weights).astype(float)
+    start = np.concatenate([[0], np.flatnonzero(last) + 1])
+    return Patterns(of_person, weight, distinct.answered, members, start, factors.astype(np.uint32), pairs)
