@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -167,10 +166,6 @@ def _anchors(source: Any) -> Mapping[str, Item]:
     if hasattr(source, "bank"):
         source = source.bank()
     if isinstance(source, str | os.PathLike | pd.DataFrame):
-        if not isinstance(source, pd.DataFrame) and Path(source).suffix == ".nc":
-            from bayesirt import load  # a saved fit belongs to a later layer
-
-            return load(source).bank()  # type: ignore[no-any-return]
         return ItemBank.from_frame(read_item_rows(source))
     if not isinstance(source, Mapping):
         raise InputError("anchors must be an ItemBank, a Fit, or a file or table of either.")

@@ -19,7 +19,7 @@ _PACKAGE = Path(__file__).parents[2]
 @cache
 def _source_hash() -> str:
     """Numba's own cache sees only the file of the outermost function."""
-    sources = [_PACKAGE / "prob" / "formulas.py", _PACKAGE / "priors" / "distributions.py"]
+    sources = [_PACKAGE / "prob" / "formulas.py", *sorted(_PACKAGE.glob("priors/*.py"))]
     sources += sorted(_PACKAGE.glob("*/kernels/*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 

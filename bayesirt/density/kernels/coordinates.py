@@ -1,0 +1,136 @@
+"""The map from unconstrained coordinates to an item's parameters, and its pullback.
+
+The data pin an item's proportion correct, while a, b and c slide along a curved ridge. So a step
+is sampled as its `level`, ``-D a b / sqrt(1 + (D a / 1.7)**2)``, which is about the logit of the
+proportion that passes it. With free asymptotes the coordinates are that proportion p, and how far
+c and d have come toward p from their outer bounds. Each function returns or uses the log Jacobian,
+so that the priors stay on a, b, c and d.
+"""
+
+import math
+from typing import Any
+
+from bayesirt.arrays import Floats
+from bayesirt.density.kernels.records import DERIVED
+from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C
+from bayesirt.quadrature.kernels.compiling import inner
+
+
+@inner
+def _logistic(u: float) -> tuple[float, float]:
+    odds = math.exp(-u)
+    return 1 / (1 + odds), 1 / (1 + 1 / odds)
+
+
+@inner
+def place(row: Any, u: float) -> float:
+    """Map u into the row's bounds, keep the map's `rate` and `bend`, and return the log rate.
+
+    The bend is the derivative of the log rate.
+    """
+    u *= row.unit
+    if row.lower > -math.inf and row.upper < math.inf:
+        up, down = _logistic(u)
+        width = row.upper - row.lower
+        row.value, row.rate, row.bend = row.lower + width * up, width * up * down * row.unit, (down - up) * row.unit
+        return math.log(row.rate)
+    if row.lower == -math.inf and row.upper == math.inf:
+        row.value, row.rate, row.bend = u, row.unit, 0.0
+        return 0.0
+    sign, bound = (1.0, row.lower) if row.lower > -math.inf else (-1.0, row.upper)
+    distance = math.exp(sign * u)
+    row.value, row.rate, row.bend = bound + sign * distance, distance * row.unit, sign * row.unit
+    return sign * u
+
+
+@inner
+def _inset(row: Any, position: Floats, gap: float) -> tuple[float, float, float]:
+    """Move an asymptote into `gap` from its outer bound. Return how far, the rest, and the rate."""
+    if row.slot < 0:
+        return 0.0, gap, 1.0
+    width = row.upper - row.lower if row.upper - row.lower < gap else gap
+    up, down = _logistic(position[row.slot])
+    row.level, row.rate, row.bend = gap, width * up * down, up
+    return width * up, (gap - width) + width * down, row.rate
+
+
+@inner
+def _pull_back_inset(row: Any, gradient: Floats, by_inset: float, by_rest: float, jacobian: float) -> float:
+    """Write the derivative for the asymptote's coordinate, and return that for the gap."""
+    if row.slot < 0:
+        return by_rest
+    gap, up, gain = row.level, row.bend, by_inset - by_rest
+    gradient[row.slot] = gain * row.rate + jacobian * (1 - 2 * up)
+    return by_rest + (0.0 if row.upper - row.lower < gap else gain * up + jacobian / gap)
+
+
+@inner
+def _stretch(slope: float) -> float:
+    """Return minus the change in b for a unit of level."""
+    return math.sqrt(1 / (slope * slope) + 1 / 2.89)
+
+
+@inner
+def constrain_item(span: Any, rows: Any, position: Floats) -> float:
+    """Write an item's values, and return the log Jacobian."""
+    a, c, d, b = rows[span.first + A], rows[span.first + C], rows[span.first + D_ASYMPTOTE], rows[span.first + FIRST_B]
+    log_jacobian = place(a, position[a.slot]) if a.slot >= 0 else 0.0
+    level = position[b.slot] if b.slot >= 0 else 0.0
+    if c.slot >= 0 or d.slot >= 0:
+        room = d.upper - c.lower
+        up, down = _logistic(level) if b.slot >= 0 else (1.0, 0.0)
+        rise, above_c, rate_c = _inset(c, position, room * up)
+        drop, below_d, rate_d = _inset(d, position, room * down if b.slot >= 0 else above_c)
+        c.value, d.value, rate = c.lower + rise, d.upper - drop, rate_c * rate_d
+        if b.slot >= 0:
+            level, span.above_c, span.below_d = math.log(above_c / below_d), above_c, below_d
+            rate *= room * up * down * (1 / above_c + 1 / below_d)
+        log_jacobian += math.log(rate)
+
+    stretch, stretched, offsets = _stretch(span.D * a.value), 0, 0.0
+    for v in range(span.locations + span.offsets):
+        row = rows[span.first + FIRST_B + v]
+        if row.slot == DERIVED:
+            row.value = -offsets
+        elif row.slot >= 0:
+            if v and span.ordered:
+                level -= math.exp(position[row.slot])
+                log_jacobian += position[row.slot]
+            elif v:
+                level = position[row.slot]
+            row.level, stretched = level, stretched + 1
+            log_jacobian += place(row, -stretch * level)
+            offsets += row.value if v else 0.0
+    return log_jacobian + (stretched * math.log(stretch) if stretched else 0.0)
+
+
+@inner
+def pull_back_item(span: Any, rows: Any, position: Floats, gradient: Floats, jacobian: float) -> None:
+    """Turn the rows' `d_value` into derivatives for the coordinates, with the weighted Jacobian."""
+    a, c, d, b = rows[span.first + A], rows[span.first + C], rows[span.first + D_ASYMPTOTE], rows[span.first + FIRST_B]
+    slope = span.D * a.value
+    stretch, by_stretch, by_level, by_last_offset = _stretch(slope), 0.0, 0.0, 0.0
+    for v in range(span.locations + span.offsets - 1, -1, -1):
+        row = rows[span.first + FIRST_B + v]
+        if row.slot == DERIVED:
+            by_last_offset = row.d_value
+        elif row.slot >= 0:
+            by_raw = (row.d_value - (by_last_offset if v else 0.0)) * row.rate + jacobian * row.bend
+            by_stretch += jacobian / stretch - by_raw * row.level
+            by_level = (by_level if span.ordered else 0.0) - by_raw * stretch
+            gap = v and span.ordered
+            gradient[row.slot] = jacobian - by_level * math.exp(position[row.slot]) if gap else by_level
+    if a.slot >= 0:
+        by_a = a.d_value - by_stretch * span.D / (slope * slope * slope * stretch)
+        gradient[a.slot] = by_a * a.rate + jacobian * a.bend
+
+    if b.slot < 0:
+        by_rest = _pull_back_inset(d, gradient, -d.d_value, 0.0, jacobian)
+        _pull_back_inset(c, gradient, c.d_value, by_rest, jacobian)
+    elif c.slot >= 0 or d.slot >= 0:
+        above_c, below_d = span.above_c, span.below_d
+        shared = jacobian / (above_c + below_d)
+        by_up = _pull_back_inset(c, gradient, c.d_value, (by_level - jacobian) / above_c + shared, jacobian)
+        by_down = _pull_back_inset(d, gradient, -d.d_value, shared - (by_level + jacobian) / below_d, jacobian)
+        up, down = _logistic(position[b.slot])
+        gradient[b.slot] = (by_up - by_down) * (d.upper - c.lower) * up * down + jacobian * (down - up)

@@ -1,0 +1,115 @@
+"""The log posterior and its gradient, from whitened coordinates to the likelihood and back."""
+
+from typing import Any
+
+from bayesirt.arrays import Floats
+from bayesirt.density.kernels.coordinates import constrain_item, place, pull_back_item
+from bayesirt.density.kernels.log_prior import add_log_prior
+from bayesirt.density.kernels.records import D_POSITION, POSITION, WHITE, Model
+from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C
+from bayesirt.quadrature.kernels.compiling import entry, inner
+from bayesirt.quadrature.kernels.lanes import WIDTH, along, filled, total
+from bayesirt.quadrature.kernels.records import Work
+from bayesirt.quadrature.kernels.sweep import evaluate
+
+CONSTRAIN = -1  # a task beside those of `evaluate`: write the parameters' values, and stop
+
+
+@inner
+def _stretch_white(directions: Floats, stretches: Floats, vectors: Floats) -> None:
+    """Stretch the white vector along the directions. They are orthogonal, so order is free."""
+    white, chunks = along(vectors, WHITE), vectors.shape[1] // WIDTH
+    for k in range(len(stretches)):
+        direction, dot = along(directions, k), filled(0.0)
+        for chunk in range(chunks):
+            dot = dot + direction[chunk] * white[chunk]
+        extra = total(dot) * stretches[k]
+        for chunk in range(chunks):
+            white[chunk] = white[chunk] + extra * direction[chunk]
+
+
+@inner
+def _first_global(spans: Any) -> int:
+    last = spans[len(spans) - 1]
+    return last.first + FIRST_B + last.locations + last.offsets  # type: ignore[no-any-return]
+
+
+@inner
+def _set_parameters(x: Floats, model: Model, work: Work) -> float:
+    """Write the parameters that x stands for to the model and the work. Return the log Jacobian."""
+    rows, spans, vectors, blocks = model.rows, model.spans, model.vectors, model.blocks
+    position = vectors[POSITION]
+    for at in range(len(x)):
+        vectors[WHITE, at], position[at] = x[at], model.origin[at]
+    _stretch_white(model.directions, model.stretches, vectors)
+    for at in range(len(blocks)):
+        position[blocks[at].row] += blocks[at].value * vectors[WHITE, blocks[at].column]
+
+    log_jacobian = 0.0
+    for j in range(len(spans)):
+        span, item = spans[j], work.items[j]
+        log_jacobian += constrain_item(span, rows, position)
+        b = span.first + FIRST_B
+        item.slope = span.D * rows[span.first + A].value
+        item.c, item.d = rows[span.first + C].value, rows[span.first + D_ASYMPTOTE].value
+        for v in range(item.steps):
+            step = rows[b].value - rows[b + 1 + v].value if span.offsets else rows[b + v].value
+            work.steps[item.first_step + v].value = step
+    mean, groups = _first_global(spans), len(work.groups)
+    for at in range(mean, len(rows)):
+        if rows[at].slot >= 0:
+            log_jacobian += place(rows[at], position[rows[at].slot])
+    for g in range(groups):
+        work.groups[g].mean, work.groups[g].sd = rows[mean + g].value, rows[mean + groups + g].value
+    for k in range(len(work.coefficients)):
+        work.coefficients[k].value = rows[mean + 2 * groups + k].value
+    return log_jacobian
+
+
+@inner
+def _pull_back(gradient: Floats, jacobian: float, model: Model, work: Work) -> float:
+    """Write the gradient for x, given the likelihood's derivatives. Return the log prior."""
+    rows, spans, vectors, blocks = model.rows, model.spans, model.vectors, model.blocks
+    for at in range(len(rows)):
+        rows[at].d_value = 0.0
+    for j in range(len(spans)):
+        span, item = spans[j], work.items[j]
+        b = span.first + FIRST_B
+        rows[span.first + A].d_value = span.D * item.d_slope
+        rows[span.first + C].d_value, rows[span.first + D_ASYMPTOTE].d_value = item.d_c, item.d_d
+        for v in range(item.steps):
+            by_step = work.steps[item.first_step + v].d_value
+            rows[b if span.offsets else b + v].d_value += by_step
+            if span.offsets:
+                rows[b + 1 + v].d_value = -by_step
+    mean, groups = _first_global(spans), len(work.groups)
+    for g in range(groups):
+        rows[mean + g].d_value, rows[mean + groups + g].d_value = work.groups[g].d_mean, work.groups[g].d_sd
+    for k in range(len(work.coefficients)):
+        rows[mean + 2 * groups + k].d_value = work.coefficients[k].d_value
+    log_prior = add_log_prior(rows)
+
+    position, by_position = vectors[POSITION], vectors[D_POSITION]
+    for j in range(len(spans)):
+        pull_back_item(spans[j], rows, position, by_position, jacobian)
+    for at in range(mean, len(rows)):
+        if rows[at].slot >= 0:
+            by_position[rows[at].slot] = rows[at].d_value * rows[at].rate + jacobian * rows[at].bend
+    for at in range(len(gradient)):
+        vectors[WHITE, at] = 0.0
+    for at in range(len(blocks)):
+        vectors[WHITE, blocks[at].column] += blocks[at].value * by_position[blocks[at].row]
+    _stretch_white(model.directions, model.stretches, vectors)
+    for at in range(len(gradient)):
+        gradient[at] = vectors[WHITE, at]
+    return log_prior
+
+
+@entry
+def log_density(x: Floats, gradient: Floats, task: int, jacobian: float, model: Model, work: Work, no_posteriors: Floats) -> float:
+    """Return the log posterior, with the log Jacobian times `jacobian`, and write its gradient."""
+    log_jacobian = _set_parameters(x, model, work)
+    if task == CONSTRAIN:
+        return log_jacobian
+    log_likelihood: float = evaluate(work, task, no_posteriors)
+    return log_likelihood + _pull_back(gradient, jacobian, model, work) + jacobian * log_jacobian

@@ -1,0 +1,125 @@
+"""Find the posterior's modes, and a grid that is accurate around them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from bayesirt.arrays import Floats
+from bayesirt.density.density import Density, Frame, Posterior
+from bayesirt.density.layout import first_position, lay_out
+from bayesirt.density.whitening import block_frame, full_frame
+from bayesirt.priors.problem import Problem
+from bayesirt.quadrature.grids import choose_grid, grid_error, with_windows
+from bayesirt.quadrature.likelihood import Grid
+from bayesirt.quadrature.patterns import compress
+
+GRID_TOLERANCE = 1e-3  # in a person's log-likelihood
+CURVATURE_FLOOR = 0.1  # no coordinate is wider than a prior would leave it
+
+
+class Peak(NamedTuple):
+    """Where a search ended, its log density, and whether the gradient has vanished there."""
+
+    position: Floats
+    height: float
+    reached: bool
+
+
+def climb(density: Density, start: Floats, tolerance: float, floor: float = CURVATURE_FLOOR, rounds: int = 12) -> Peak:
+    """Maximise with L-BFGS, whitening afresh each round, until the gradient is within tolerance."""
+
+    def descent(x: Floats) -> tuple[float, Floats]:
+        value, gradient = density(x)
+        return (-value, -gradient) if np.isfinite(value + gradient.sum()) else (1e300, np.zeros_like(x))
+
+    peak = Peak(start, -np.inf, False)
+    for number in range(rounds):
+        density.use(block_frame(density, peak.position, floor))
+        options = {"maxiter": 8 * 2 ** min(number, 3), "gtol": tolerance, "ftol": 1e-15, "maxcor": 20}
+        result = minimize(descent, np.zeros(density.size), jac=True, method="L-BFGS-B", options=options)
+        if result.fun >= 1e300:
+            break
+        stalled = -result.fun - peak.height < tolerance**2
+        peak = Peak(density.position(result.x), -result.fun, np.abs(result.jac).max() <= tolerance or stalled)
+        if peak.reached and number:
+            break
+    return peak
+
+
+def regridded(posterior: Posterior, values: Floats, tolerance: float, negligible: float = 0) -> Posterior:
+    """Choose the grid for draws of the parameters and, given what is `negligible`, its windows."""
+    patterns, at = posterior.patterns, (posterior.table.curves(values), posterior.table.population(values))
+    grid = choose_grid(patterns, *at, tolerance)
+    if negligible:
+        patterns, grid = with_windows(patterns, grid, *at, negligible)
+    return replace(posterior, patterns=patterns, grid=grid)
+
+
+def error_at(posterior: Posterior, values: Floats) -> float:
+    """Return the grid's largest error for a person, over draws of the parameters."""
+    table = posterior.table
+    return grid_error(posterior.patterns, posterior.grid, table.curves(values), table.population(values))
+
+
+def first_peak(problem: Problem) -> tuple[Posterior, Peak]:
+    """Climb from a position that the data suggest, and let the grid follow."""
+    table, layout = problem.table, lay_out(problem.table)
+    patterns = compress(problem.data, problem.members, len(table.layout.groups), problem.weights)
+    posterior = Posterior(table, layout, patterns, Grid(-6, 6, 2))
+    peak = Peak(first_position(problem, layout), -np.inf, False)
+    density, zero = Density(posterior, Frame.plain(peak.position)), np.zeros(layout.size)
+    values = density.values(zero)[None]
+    for _ in range(6):
+        posterior = regridded(posterior, values, GRID_TOLERANCE)
+        density = Density(posterior, Frame.plain(peak.position))
+        peak = climb(density, peak.position, 0.05)
+        density.use(Frame.plain(peak.position))
+        values = density.values(zero)[None]
+        if error_at(posterior, values) < 10 * GRID_TOLERANCE:
+            break
+    return posterior, peak
+
+
+def other_peaks(posterior: Posterior, best: Peak, rng: np.random.Generator, tries: int) -> list[Peak]:
+    """Climb from scattered starts. Return the distinct peaks of comparable height, best first."""
+    density = Density(posterior, Frame.plain(best.position))
+    peaks = [best]
+    for _ in range(tries):
+        # About a prior's width in every coordinate.
+        peak = climb(density, best.position + 0.6 * rng.normal(size=density.size), 0.05)
+        density.use(Frame.plain(np.zeros(density.size)))
+        # Two peaks are distinct if there is a dip between them.
+        dips = (density((peak.position + old.position) / 2)[0] < min(peak.height, old.height) - 0.1 for old in peaks)
+        if peak.height > max(old.height for old in peaks) + 1 or (peak.reached and all(dips)):
+            peaks.append(peak)
+    peaks.sort(key=lambda peak: -peak.height)
+    return [peak for peak in peaks if peak.reached and peak.height > peaks[0].height - 5] or peaks[:1]
+
+
+class Approximation(NamedTuple):
+    """A posterior that is ready to sample: its grid, a whitening frame, and the peaks."""
+
+    posterior: Posterior
+    frame: Frame
+    peaks: list[Peak]
+
+
+def approximate(problem: Problem, rng: np.random.Generator, *, windows: bool = True) -> Approximation:
+    """Find the peaks, whiten at the highest, and fit the grid to draws well out in its tails."""
+    posterior, peak = first_peak(problem)
+    peaks = other_peaks(posterior, peak, rng, tries=3)
+    density = Density(posterior, Frame.plain(peak.position))
+    frame = full_frame(density, peaks[0].position, CURVATURE_FLOOR, passes=150)
+    density.use(frame)
+    spread = rng.normal(size=(5, density.size))
+    # A mode is steeper or flatter than its draws in few parameters, and these reach further.
+    reach = 1 + 3 / np.sqrt(density.size)
+    probes = [density.values(reach * x) for x in (*spread, *-spread)]
+    density.use(Frame.plain(np.zeros(density.size)))
+    probes += [density.values(peak.position) for peak in peaks]
+    values = np.array([probe for probe in probes if np.isfinite(probe).all()])
+    return Approximation(regridded(posterior, values, GRID_TOLERANCE / 5, 1e-6 * windows), frame, peaks)

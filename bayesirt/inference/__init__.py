@@ -1,0 +1,1 @@
+"""Sampling, the mode, diagnostics, and the Fit with its file."""

@@ -1,0 +1,118 @@
+"""Run chains of nutpie's NUTS on the compiled density."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, NamedTuple
+
+import numpy as np
+import nutpie
+from nutpie.compiled_pyfunc import from_pyfunc
+from rich.console import Console
+from rich.progress import Progress
+
+from bayesirt.arrays import Floats
+from bayesirt.density.density import Density, Frame, Posterior
+
+# nutpie's statistics, and the names under which ArviZ looks for them.
+_STATISTICS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "logp": "lp",
+    "depth": "tree_depth",
+    "maxdepth_reached": "reached_max_treedepth",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "mean_tree_accept": "acceptance_rate",
+}
+
+
+class Tuning(NamedTuple):
+    """The settings of one run of the chains."""
+
+    draws: int
+    tune: int
+    target_accept: float
+
+
+class Chains(NamedTuple):
+    """Draws of the free parameters and the sampler's statistics, by chain and draw."""
+
+    values: Floats
+    statistics: dict[str, Any]
+    ends: Floats  # each chain's last whitened position
+
+    def followed_by(self, later: Chains) -> Chains:
+        """Append a continuation of the same chains."""
+        joined = {name: np.hstack([early, later.statistics[name]]) for name, early in self.statistics.items()}
+        return Chains(np.hstack([self.values, later.values]), joined, later.ends)
+
+
+class _Chain:
+    """One chain, which keeps its own draws so that progress can be read off it."""
+
+    def __init__(self, posterior: Posterior, frame: Frame, tuning: Tuning, values: Floats) -> None:
+        self._posterior, self._frame, self._tuning, self._values = posterior, frame, tuning, values
+        self.done = 0
+        self.end = frame.origin
+
+    def run(self, start: Floats, seed: int, stop: threading.Event) -> dict[str, Any]:
+        density, free = Density(self._posterior, self._frame), self._posterior.table.free
+        draws, tune, target_accept = self._tuning
+
+        def keep(x: Floats) -> dict[str, Any]:
+            if self.done >= tune:
+                self._values[self.done - tune] = density.values(x)[free]
+            self.done, self.end = self.done + 1, x.copy()
+            return {}
+
+        # nutpie asks again where the density is not finite, and is then led toward the mode.
+        starts = (start * 0.7**attempt for attempt in range(10_000))
+        model = from_pyfunc(
+            density.size, lambda: density, lambda *_: keep, [], [], [],
+            make_initial_point_fn=lambda _: next(starts),
+        )  # fmt: skip
+        sampler = nutpie.sample(
+            model, draws=draws, tune=tune, target_accept=target_accept, chains=1, cores=1,
+            seed=seed, progress_bar=False, blocking=False, return_raw_trace=True, **EXTRA,
+        )  # fmt: skip
+        while not stop.is_set():
+            try:
+                statistics = sampler.wait(timeout=0.1).get_arrow_trace()[1][0]
+            except TimeoutError:
+                continue
+            return {ours: np.array(statistics[theirs].to_pylist()[tune:]) for theirs, ours in _STATISTICS.items()}
+        sampler.cancel()
+        return {}
+
+EXTRA = {}
+
+def run_chains(
+    posterior: Posterior,
+    frame: Frame,
+    starts: Floats,
+    tuning: Tuning,
+    rng: np.random.Generator,
+    cores: int,
+    progress: str | None,
+) -> Chains:
+    """Run a chain from each start. Ctrl-C stops them all and is raised, so no part is returned."""
+    values = np.empty((len(starts), tuning.draws, len(posterior.table.free)))
+    chains = [_Chain(posterior, frame, tuning, own) for own in values]
+    seeds, stop = rng.integers(2**63, size=len(starts)).tolist(), threading.Event()
+    console = Console(file=sys.stderr) if sys.stderr else Console()
+    visible = progress is not None and (console.is_terminal or console.is_jupyter)
+    bar = Progress(console=console, transient=True, auto_refresh=False, disable=not visible)
+    task = bar.add_task(progress or "", total=len(starts) * (tuning.draws + tuning.tune))
+    with ThreadPoolExecutor(cores) as pool, bar:
+        try:
+            runs = [pool.submit(c.run, x, seed, stop) for c, x, seed in zip(chains, starts, seeds, strict=True)]
+            while wait(runs, timeout=0.2).not_done:
+                bar.update(task, completed=sum(chain.done for chain in chains), refresh=True)
+        finally:
+            stop.set()
+    results = [run.result() for run in runs]
+    statistics = {name: np.array([result[name] for result in results]) for name in results[0]}
+    return Chains(values, statistics, np.array([chain.end for chain in chains]))
