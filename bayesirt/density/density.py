@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import ctypes
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
 
 from bayesirt.arrays import Floats
-from bayesirt.density.kernels.posterior import CONSTRAIN, log_density
-from bayesirt.density.kernels.records import CELL, POSITION, Model
+from bayesirt.density.kernels.callback import CONSTRAIN, blank_description, describe, log_density
+from bayesirt.density.kernels.records import CELL, POSITION, TASK, Model
 from bayesirt.density.layout import Layout
 from bayesirt.priors.parameters import ParameterTable
-from bayesirt.quadrature.kernels.compiling import bound_to
 from bayesirt.quadrature.kernels.lanes import WIDTH, aligned_zeros
 from bayesirt.quadrature.kernels.sweep import GRADIENT
 from bayesirt.quadrature.likelihood import NO_POSTERIORS, Grid, workspace
 from bayesirt.quadrature.patterns import Patterns
+
+_C_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 4)
 
 
 class Frame(NamedTuple):
@@ -44,6 +49,14 @@ class Frame(NamedTuple):
         blocks["row"] = blocks["column"] = np.arange(len(origin))
         return cls(origin, blocks, np.zeros((0, len(origin))), np.zeros(0))
 
+    def whitened(self, position: Floats) -> Floats:
+        """Return the x that stands for a position."""
+        if position is self.origin:
+            return np.zeros(len(position))
+        blocks = sparse.csc_array((self.blocks["value"], (self.blocks["row"], self.blocks["column"])))
+        x: Floats = spsolve(blocks, position - self.origin)
+        return x + self.directions.T @ ((1 / self.scales - 1) * (self.directions @ x))
+
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
@@ -69,32 +82,42 @@ class Density:
     def __init__(self, posterior: Posterior, frame: Frame, jacobian: float = 1.0) -> None:
         layout, table = posterior.layout, posterior.table
         shapes = table.curves(np.zeros(len(layout.rows)))
-        self.layout, self.size, self.jacobian = layout, layout.size, float(jacobian)
+        self.layout, self.size = layout, layout.size
+        self.address, self.description = log_density().address, blank_description()
         self._work = workspace(posterior.patterns, posterior.grid, shapes, len(table.layout.groups))
-        self._rows = layout.rows.copy()
+        self._rows, self._settings = layout.rows.copy(), np.array([GRADIENT, jacobian], float)
+        self._x, self._gradient, self._value = np.zeros(self.size), np.zeros(self.size), np.zeros(1)
+        arrays = (self._x, self._gradient, self._value, self.description)
+        self._call = partial(_C_SIGNATURE(self.address), self.size, *(a.ctypes.data for a in arrays))
         self.use(frame)
-        example = np.zeros(self.size)
-        self._call = bound_to(log_density, example, example, GRADIENT, 1.0, self._model, self._work, NO_POSTERIORS)
 
     def use(self, frame: Frame) -> None:
         """Change to another frame."""
         padded = -(-self.size // WIDTH) * WIDTH
         directions = aligned_zeros(len(frame.scales), padded)
         directions[:, : self.size] = frame.directions
-        spans, vectors = self.layout.spans.copy(), aligned_zeros(3, padded)
-        self._model = Model(self._rows, spans, frame.origin, frame.blocks, directions, frame.scales - 1, vectors)
+        self._model = Model(
+            self._rows, self.layout.spans.copy(), frame.origin, frame.blocks, directions,
+            frame.scales - 1, aligned_zeros(3, padded), self._settings, NO_POSTERIORS,
+        )  # fmt: skip
+        describe(self.description, (self._model, self._work))
+
+    def _run(self, x: Floats, task: int) -> None:
+        self._x[:], self._settings[TASK] = x, task
+        self._call()
+        self._settings[TASK] = GRADIENT  # what a sampler that holds the address expects
 
     def __call__(self, x: Floats, task: int = GRADIENT) -> tuple[float, Floats]:
         """Return the log density and its gradient."""
-        gradient = np.empty(self.size)
-        return self._call(x, gradient, task, self.jacobian, self._model, self._work, NO_POSTERIORS), gradient
+        self._run(x, task)
+        return float(self._value[0]), self._gradient.copy()
 
     def values(self, x: Floats) -> Floats:
         """Return the value of each row of the parameter table."""
-        self(x, CONSTRAIN)
+        self._run(x, CONSTRAIN)
         return self._rows["value"].copy()  # type: ignore[no-any-return]
 
     def position(self, x: Floats) -> Floats:
         """Return the plain coordinates."""
-        self(x, CONSTRAIN)
+        self._run(x, CONSTRAIN)
         return self._model.vectors[POSITION, : self.size].copy()

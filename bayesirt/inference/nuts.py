@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import ctypes
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 import nutpie
-from nutpie.compiled_pyfunc import from_pyfunc
+from nutpie.compile_pymc import CompiledPyMCModel
 from rich.console import Console
 from rich.progress import Progress
 
@@ -35,6 +37,7 @@ class Tuning(NamedTuple):
     draws: int
     tune: int
     target_accept: float
+    max_depth: int = 10
 
 
 class Chains(NamedTuple):
@@ -50,33 +53,52 @@ class Chains(NamedTuple):
         return Chains(np.hstack([self.values, later.values]), joined, later.ends)
 
 
+_EXPAND = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_uint64] * 2, *[ctypes.c_void_p] * 3)
+
+
+def _nutpie_model(density: Density, after_draw: Any, start: Floats) -> Any:
+    """Hand nutpie C functions, as its PyMC route does. Python functions would queue for the GIL."""
+    # nutpie asks again where the density is not finite, and is then led toward the mode.
+    starts = (start * 0.7**attempt for attempt in range(10_000))
+    expand = _EXPAND(after_draw)
+    return CompiledPyMCModel(
+        compiled_logp_func=density,
+        compiled_expand_func=SimpleNamespace(address=ctypes.cast(expand, ctypes.c_void_p).value),
+        initial_point_func=lambda seed: next(starts),
+        user_data=density.description,
+        expand_func=expand,
+        _n_dim=density.size,
+        n_expanded=0,
+        shape_info=([], [], []),
+        logp_func=None,
+        **{name: {} for name in ("dims", "shared_data", "shared_var_keys", "_shapes", "_coords")},
+    )
+
+
 class _Chain:
     """One chain, which keeps its own draws so that progress can be read off it."""
 
     def __init__(self, posterior: Posterior, frame: Frame, tuning: Tuning, values: Floats) -> None:
         self._posterior, self._frame, self._tuning, self._values = posterior, frame, tuning, values
         self.done = 0
-        self.end = frame.origin
+        self.end = np.zeros(len(frame.origin))
 
     def run(self, start: Floats, seed: int, stop: threading.Event) -> dict[str, Any]:
         density, free = Density(self._posterior, self._frame), self._posterior.table.free
-        draws, tune, target_accept = self._tuning
+        draws, tune, target_accept, max_depth = self._tuning
+        end, size = self.end.ctypes.data, self.end.nbytes
 
-        def keep(x: Floats) -> dict[str, Any]:
+        def keep(_size: int, _expanded: int, x: int, _out: int, _description: int) -> int:
+            ctypes.memmove(end, x, size)
             if self.done >= tune:
-                self._values[self.done - tune] = density.values(x)[free]
-            self.done, self.end = self.done + 1, x.copy()
-            return {}
+                self._values[self.done - tune] = density.values(self.end)[free]
+            self.done += 1
+            return 0
 
-        # nutpie asks again where the density is not finite, and is then led toward the mode.
-        starts = (start * 0.7**attempt for attempt in range(10_000))
-        model = from_pyfunc(
-            density.size, lambda: density, lambda *_: keep, [], [], [],
-            make_initial_point_fn=lambda _: next(starts),
-        )  # fmt: skip
+        model = _nutpie_model(density, keep, start)
         sampler = nutpie.sample(
             model, draws=draws, tune=tune, target_accept=target_accept, chains=1, cores=1,
-            seed=seed, progress_bar=False, blocking=False, return_raw_trace=True, **EXTRA,
+            seed=seed, progress_bar=False, blocking=False, return_raw_trace=True, maxdepth=max_depth,
         )  # fmt: skip
         while not stop.is_set():
             try:
@@ -87,7 +109,6 @@ class _Chain:
         sampler.cancel()
         return {}
 
-EXTRA = {}
 
 def run_chains(
     posterior: Posterior,

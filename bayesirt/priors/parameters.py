@@ -177,9 +177,9 @@ class ParameterTable:
         sd, terms = mean + groups, mean + 2 * groups
         return replace(
             self.layout,
-            mean=values[..., mean:sd],
-            sd=values[..., sd:terms],
-            coefficients=values[..., terms : terms + len(self.layout.terms)],
+            mean=values[..., np.arange(mean, sd)],
+            sd=values[..., np.arange(sd, terms)],
+            coefficients=values[..., terms + np.arange(len(self.layout.terms))],
         )
 
     def bank(self, values: Floats) -> ItemBank:
@@ -191,7 +191,7 @@ class ParameterTable:
             given["d"] = rest[1:] if kind.per_step == "d" else d
             items[label] = Item(kind.name, **{name: given[name] for name in kind.parameters})
         bank = ItemBank(items)
-        bank.ability = self.population(values.copy())
+        bank.ability = self.population(values)
         return bank
 
     @property

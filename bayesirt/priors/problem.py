@@ -64,6 +64,12 @@ class Problem:
         """Each person's group and covariates."""
         return self.table.layout.membership(self.data.facts)
 
+    def bank(self, values: Floats) -> ItemBank:
+        """Return the items at one value for each row. They score new answers as these were."""
+        bank = self.table.bank(values)
+        bank.codings = self.data.codings
+        return bank
+
     def require_proper(self) -> None:
         """Refuse priors that have no posterior, and a model with nothing to estimate."""
         if not self.table.free_rows:

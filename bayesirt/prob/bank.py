@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,7 @@ class ItemBank(Mapping[str, Item]):
         if as_numbers("mu", mu).shape or not np.isfinite(mu):
             raise InputError(f"mu must be a finite number, not {mu!r}.")
         self.ability = Population.normal(mu, positive_number("sigma", sigma))
+        self.codings: Mapping[str, Any] | None = None  # how a fit scored its raw answers
 
     @property
     def sigma(self) -> float:

@@ -7,12 +7,9 @@ from bayesirt.density.kernels.coordinates import constrain_item, place, pull_bac
 from bayesirt.density.kernels.log_prior import add_log_prior
 from bayesirt.density.kernels.records import D_POSITION, POSITION, WHITE, Model
 from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C
-from bayesirt.quadrature.kernels.compiling import entry, inner
+from bayesirt.quadrature.kernels.compiling import inner
 from bayesirt.quadrature.kernels.lanes import WIDTH, along, filled, total
 from bayesirt.quadrature.kernels.records import Work
-from bayesirt.quadrature.kernels.sweep import evaluate
-
-CONSTRAIN = -1  # a task beside those of `evaluate`: write the parameters' values, and stop
 
 
 @inner
@@ -35,11 +32,11 @@ def _first_global(spans: Any) -> int:
 
 
 @inner
-def _set_parameters(x: Floats, model: Model, work: Work) -> float:
+def set_parameters(x: Any, model: Model, work: Work) -> float:
     """Write the parameters that x stands for to the model and the work. Return the log Jacobian."""
     rows, spans, vectors, blocks = model.rows, model.spans, model.vectors, model.blocks
     position = vectors[POSITION]
-    for at in range(len(x)):
+    for at in range(len(model.origin)):
         vectors[WHITE, at], position[at] = x[at], model.origin[at]
     _stretch_white(model.directions, model.stretches, vectors)
     for at in range(len(blocks)):
@@ -67,7 +64,7 @@ def _set_parameters(x: Floats, model: Model, work: Work) -> float:
 
 
 @inner
-def _pull_back(gradient: Floats, jacobian: float, model: Model, work: Work) -> float:
+def pull_back(gradient: Any, jacobian: float, model: Model, work: Work) -> float:
     """Write the gradient for x, given the likelihood's derivatives. Return the log prior."""
     rows, spans, vectors, blocks = model.rows, model.spans, model.vectors, model.blocks
     for at in range(len(rows)):
@@ -95,21 +92,11 @@ def _pull_back(gradient: Floats, jacobian: float, model: Model, work: Work) -> f
     for at in range(mean, len(rows)):
         if rows[at].slot >= 0:
             by_position[rows[at].slot] = rows[at].d_value * rows[at].rate + jacobian * rows[at].bend
-    for at in range(len(gradient)):
+    for at in range(len(model.origin)):
         vectors[WHITE, at] = 0.0
     for at in range(len(blocks)):
         vectors[WHITE, blocks[at].column] += blocks[at].value * by_position[blocks[at].row]
     _stretch_white(model.directions, model.stretches, vectors)
-    for at in range(len(gradient)):
+    for at in range(len(model.origin)):
         gradient[at] = vectors[WHITE, at]
     return log_prior
-
-
-@entry
-def log_density(x: Floats, gradient: Floats, task: int, jacobian: float, model: Model, work: Work, no_posteriors: Floats) -> float:
-    """Return the log posterior, with the log Jacobian times `jacobian`, and write its gradient."""
-    log_jacobian = _set_parameters(x, model, work)
-    if task == CONSTRAIN:
-        return log_jacobian
-    log_likelihood: float = evaluate(work, task, no_posteriors)
-    return log_likelihood + _pull_back(gradient, jacobian, model, work) + jacobian * log_jacobian

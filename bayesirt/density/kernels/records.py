@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from bayesirt.arrays import Floats
-from bayesirt.quadrature.kernels.records import record
+from bayesirt.quadrature.kernels.records import numba_type, record
 
 FIXED, DERIVED = -1, -2  # slots of rows that have no coordinate of their own
 
@@ -17,6 +17,7 @@ SPAN = record("first locations offsets ordered", "D above_c below_d")
 CELL = record("row column", "value")
 
 WHITE, POSITION, D_POSITION = range(3)  # rows of `Model.vectors`
+TASK, JACOBIAN = range(2)  # `Model.settings`
 
 
 class Model(NamedTuple):
@@ -32,3 +33,8 @@ class Model(NamedTuple):
     directions: Floats
     stretches: Floats
     vectors: Floats
+    settings: Floats
+    no_posteriors: Floats
+
+
+MODEL_TYPE = numba_type(Model, [ROW, SPAN, float, CELL, (float, 2), float, (float, 2), float, (float, 2)])

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from bayesirt.arrays import Floats, Ints
@@ -11,6 +12,13 @@ def record(integers: str, floats: str = "") -> np.dtype[np.void]:
     """Return a record type with the named integer and float fields."""
     fields = [(name, "i4") for name in integers.split()] + [(name, "f8") for name in floats.split()]
     return np.dtype(fields, align=True)
+
+
+def numba_type(kind: type, fields: list[Any]) -> Any:
+    """Return Numba's type for a tuple of arrays, given each one's dtype or (dtype, dimensions)."""
+    shapes = [field if isinstance(field, tuple) else (field, 1) for field in fields]
+    arrays = [numba.types.Array(numba.from_dtype(np.dtype(dtype)), n, "C") for dtype, n in shapes]
+    return numba.types.NamedTuple(arrays, kind)
 
 
 # A field d_x receives the derivative of the log-likelihood with respect to the field x.
@@ -59,3 +67,6 @@ class Work(NamedTuple):
     scratch: Floats
     points: Floats
     by_pattern: Floats
+
+
+WORK_TYPE = numba_type(Work, [ITEM, VALUE, GROUP, VALUE, PATTERN, "u4", ("i4", 2), *[(float, 2)] * 7])

@@ -1,0 +1,73 @@
+"""The log posterior as a C function, which nutpie calls with no Python in between."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from bayesirt.density.kernels.posterior import pull_back, set_parameters
+from bayesirt.density.kernels.records import JACOBIAN, MODEL_TYPE, TASK
+from bayesirt.quadrature.kernels.compiling import c_function, entry
+from bayesirt.quadrature.kernels.records import WORK_TYPE
+from bayesirt.quadrature.kernels.sweep import evaluate
+
+CONSTRAIN = -1  # a task beside those of `evaluate`: write the parameters' values, and stop
+NOT_FINITE = 4  # the code by which nutpie knows a divergence from a failure
+
+_STATE = types.Tuple([MODEL_TYPE, WORK_TYPE])
+
+
+def _pointer(context: Any, builder: Any, address: Any) -> Any:
+    return builder.bitcast(address, context.get_data_type(_STATE).as_pointer())
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _load(typing: Any, address: Any) -> Any:
+    return _STATE(types.voidptr), lambda context, builder, signature, given: context.unpack_value(
+        builder, _STATE, _pointer(context, builder, given[0])
+    )
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _store(typing: Any, memory: Any, state: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        address = context.make_array(memory)(context, builder, given[0]).data
+        context.pack_value(builder, _STATE, given[1], _pointer(context, builder, address))
+        return context.get_dummy_value()
+
+    return types.none(memory, _STATE), build
+
+
+@entry
+def describe(memory: Any, state: Any) -> None:
+    """Write where the arrays of a model and its work lie. The caller keeps them alive."""
+    _store(memory, state)
+
+
+def blank_description() -> Any:
+    """Return memory for `describe`: an array's description takes nine words at most."""
+    return np.zeros(9 * (len(MODEL_TYPE) + len(WORK_TYPE)), np.int64)
+
+
+def _log_density(size: int, x: Any, gradient: Any, value: Any, description: Any) -> int:
+    model, work = _load(description)
+    task, jacobian = int(model.settings[TASK]), model.settings[JACOBIAN]
+    log_jacobian = set_parameters(x, model, work)
+    if task == CONSTRAIN:
+        return 0
+    log_likelihood = evaluate(work, task, model.no_posteriors)
+    value[0] = check = log_likelihood + pull_back(gradient, jacobian, model, work) + jacobian * log_jacobian
+    for at in range(size):
+        check += gradient[at]
+    return 0 if math.isfinite(check) else NOT_FINITE
+
+
+@cache
+def log_density() -> Any:
+    """Return the C function ``(size, x, gradient, value, description) -> status``."""
+    floats = types.CPointer(numba.float64)
+    return c_function(_log_density, types.int64(types.uint64, floats, floats, floats, types.voidptr))

@@ -1,0 +1,99 @@
+"""Decide whether the draws can be trusted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+
+from bayesirt.arrays import Floats
+from bayesirt.density.search import GRID_TOLERANCE
+from bayesirt.errors import listing
+
+MOST_R_HAT = 1.01
+LEAST_ESS = 400
+MOST_DIVERGENT = 0.001
+MOST_AT_DEPTH_LIMIT = 0.01
+
+
+def mixing_table(values: Floats, labels: list[str]) -> pd.DataFrame:
+    """Return ArviZ's rank-normalised ESS and R-hat, for draws shaped (chain, draw, parameter)."""
+    draws = np.ascontiguousarray(values.transpose(2, 0, 1))
+    if draws.shape[1] == 1:  # R-hat compares chains, so a lone one is cut in two
+        draws = draws[..., : draws.shape[2] // 2 * 2].reshape(len(draws), 2, -1)
+    with np.errstate(all="ignore"):
+        columns = {
+            "ess_bulk": array_stats.ess(draws, method="bulk"),
+            "ess_tail": array_stats.ess(draws, method="tail", prob=0.05),
+            "r_hat": array_stats.rhat(draws),
+        }
+    return pd.DataFrame(columns, labels)
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnostics:
+    """The checks on a fit's draws.
+
+    Attributes
+    ----------
+    mixing : DataFrame
+        ``ess_bulk``, ``ess_tail`` and ``r_hat`` of each parameter.
+    draws : int
+        Over all chains.
+    divergences, at_depth_limit : int
+    grid_error : float
+        The largest change in a person's log-likelihood on a finer, wider grid, at extreme draws.
+    mended : tuple of str
+        What the fit did after a check failed.
+    """
+
+    mixing: pd.DataFrame
+    draws: int
+    divergences: int
+    at_depth_limit: int
+    grid_error: float
+    mended: tuple[str, ...] = ()
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Each check that fails, with what is wrong and what to try."""
+        failures, mixing = {}, self.mixing
+        r_hat, ess = mixing["r_hat"].fillna(np.inf), mixing[["ess_bulk", "ess_tail"]].min(axis=1).fillna(0)
+        if not self.grid_error <= GRID_TOLERANCE:
+            failures["grid"] = (
+                f"The ability grid errs by {self.grid_error:.2g} for a person (at most "
+                f"{GRID_TOLERANCE} is allowed). Try a prior that rules out huge slopes."
+            )
+        if self.divergences > MOST_DIVERGENT * self.draws:
+            failures["divergences"] = (
+                f"{self.divergences:,} of {self.draws:,} draws diverged (at most {MOST_DIVERGENT:.1%} "
+                f"may); {listing(ess.nsmallest(3).index)} mix worst. Try tighter priors, or a "
+                "family with fewer parameters."
+            )
+        if self.at_depth_limit > MOST_AT_DEPTH_LIMIT * self.draws:
+            failures["depth"] = f"{self.at_depth_limit:,} draws hit the limit on tree depth. Try tighter priors."
+        if (r_hat > MOST_R_HAT).any():
+            worst = r_hat[r_hat > MOST_R_HAT].sort_values(ascending=False)
+            failures["r_hat"] = (
+                f"The chains disagree on {listing(worst.index, 8)} (R-hat up to {worst.max():.3f}; "
+                f"at most {MOST_R_HAT} is allowed). Try more draws, and check those items' keys."
+            )
+        if (ess < LEAST_ESS).any():
+            worst = ess[ess < LEAST_ESS].sort_values()
+            failures["ess"] = (
+                f"Too few effective draws of {listing(worst.index, 8)} (down to {worst.min():.0f}; "
+                f"{LEAST_ESS} are needed). Try more draws."
+            )
+        return failures
+
+    def __repr__(self) -> str:
+        mended = f" It took {'; then '.join(self.mended)}." if self.mended else ""
+        if failures := self.failures:
+            return f"NOT CONVERGED. {' '.join(failures.values())}{mended}"
+        return (
+            f"Converged: R-hat at most {self.mixing['r_hat'].max():.3f}, bulk ESS at least "
+            f"{self.mixing['ess_bulk'].min():,.0f}, tail ESS at least {self.mixing['ess_tail'].min():,.0f}, "
+            f"{self.divergences} of {self.draws:,} draws divergent.{mended}"
+        )

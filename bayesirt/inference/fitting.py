@@ -1,0 +1,124 @@
+"""`fit` and `fit_mode`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from bayesirt.inference.mode import find_mode
+from bayesirt.inference.result import Fit, load
+from bayesirt.inference.sampling import one_blas_thread, sample
+from bayesirt.priors.problem import Problem, pose
+from bayesirt.priors.specification import Families, ModelOptions, specify
+from bayesirt.prob.bank import ItemBank
+
+
+def problem_from(data: Any, family: Families | None, model: ModelOptions, *, allow_flat: bool = False) -> Problem:
+    """Pose the problem that the arguments of `fit` state."""
+    spec = specify(family, model)
+    if isinstance(spec.anchors, str | os.PathLike) and Path(spec.anchors).suffix == ".nc":
+        spec = replace(spec, anchors=load(spec.anchors))
+    return pose(data, spec, allow_flat=allow_flat)
+
+
+def fit(
+    data: Any,
+    family: Families | None = None,
+    *,
+    draws: int = 1000,
+    chains: int = 4,
+    seed: int | None = None,
+    tune: int = 150,
+    target_accept: float = 0.8,
+    cores: int | None = None,
+    mend: bool = True,
+    progress: bool = True,
+    **model: Unpack[ModelOptions],
+) -> Fit:
+    """Sample the posterior of the item parameters with NUTS, with ability integrated out.
+
+    Parameters
+    ----------
+    data : Responses, path, DataFrame or array
+    family : str, or mapping from item to str
+        Rasch, 1PL, 2PL, 3PL, 4PL, GRM, PCM, GPCM or GPCM2.
+    priors : mapping, optional
+        From a, b, c, d or sigma (or mean, sd, coefficient) to a `Prior`, or to a number that
+        fixes the parameter. For items, also a mapping from item to either, or a list with an
+        entry a step.
+    options : int, or mapping from item to int, optional
+        The number of answer options, which centres the prior of c on a blind guess.
+    D : float, default 1
+        The scaling constant.
+    sigma : float or "free", optional
+        The SD of ability. By default it is estimated if every slope is fixed and is 1 if every
+        slope is free. A test with both kinds must say.
+    item_table : path or DataFrame, optional
+        Picks the items, and gives their families, options, keys and categories.
+    spec : path, optional
+        A TOML file that holds any of the model's arguments.
+    group : str, optional
+        A fact about persons. Each of its levels gets its own mean and SD of ability.
+    reference : optional
+        The group that sets the scale. By default the first in sorted order.
+    covariates : str or list of str, optional
+        Facts about persons, numeric or categorical, on which ability is regressed.
+    weights : str or array_like, optional
+        Sampling weights, which are scaled to sum to the number of persons.
+    anchors : ItemBank, Fit, or a file of either, optional
+        Items to fix at known values. The population's mean and SD are then estimated.
+    pooling : bool, default False
+        Learn the priors of a, b and c from the test.
+    draws, chains : int, default 1000 and 4
+    seed : int, optional
+        One seed gives the same draws on any number of cores. The fit records the one it used.
+    tune : int, default 150
+        Warm-up draws. Few are needed, since the posterior is whitened first.
+    target_accept : float, default 0.8
+    cores : int, optional
+        By default all that are available.
+    mend : bool, default True
+        If a check fails, go on up to three times, with twice the draws, smaller steps or a
+        finer grid.
+    progress : bool, default True
+        Show a bar in a terminal or a notebook.
+
+    Returns
+    -------
+    Fit
+
+    Warns
+    -----
+    ConvergenceWarning
+        If a check still fails. `Fit.converged` is then False.
+    """
+    return sample(
+        problem_from(data, family, model), draws=draws, chains=chains, seed=seed, tune=tune,
+        target_accept=target_accept, cores=cores, mend=mend, progress=progress,
+    )  # fmt: skip
+
+
+def fit_mode(data: Any, family: Families | None = None, **model: Unpack[ModelOptions]) -> ItemBank:
+    """Find the item parameters of highest posterior density.
+
+    Parameters
+    ----------
+    data : Responses, path, DataFrame or array
+    family : str, or mapping from item to str
+    **model
+        As for `fit`. Here ``priors="flat"`` gives marginal maximum likelihood, within the bounds
+        0.01 to 50 on D a and on SDs, -50 to 50 on b and on means, and 0 to 1 on c and d.
+
+    Returns
+    -------
+    ItemBank
+
+    Warns
+    -----
+    ConvergenceWarning
+        Naming the estimates that reach a bound.
+    """
+    with one_blas_thread():
+        return find_mode(problem_from(data, family, model, allow_flat=True))

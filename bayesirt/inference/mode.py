@@ -1,0 +1,63 @@
+"""The posterior mode, which under flat priors is marginal maximum likelihood."""
+
+import numpy as np
+
+from bayesirt.arrays import Floats
+from bayesirt.density.density import Density, Frame
+from bayesirt.density.search import climb, error_at, first_peak, other_peaks, regridded
+from bayesirt.errors import ConvergenceWarning, InputError, listing, warn
+from bayesirt.priors.parameters import ParameterTable
+from bayesirt.priors.problem import Problem
+from bayesirt.prob.bank import ItemBank
+
+# The log Jacobian is a barrier that keeps estimates inside their bounds. It fades to nothing.
+_BARRIERS = (1e-2, 1e-4, 1e-7)
+_TOLERANCE = 1e-4  # of the grid, in a person's log-likelihood
+
+
+def find_mode(problem: Problem) -> ItemBank:
+    """Maximise the density of the parameters as they are reported, with no Jacobian."""
+    table = problem.table
+    for row in table.free_rows:
+        if row.kernel.log_1mx < 0 and not row.kernel.shape or row.kernel.log_x < 0 and not (row.kernel.shape or row.kernel.inverse):
+            raise InputError(f"The prior of {row.label} is infinite at a bound, so there is no mode.")
+    if not table.free_rows:
+        return problem.bank(table.complete(np.zeros(0)))
+    posterior, peak = first_peak(problem)
+    if any(row.name in "cd" and not row.step for row in table.free_rows):
+        peak = other_peaks(posterior, peak, np.random.default_rng(0), tries=1)[0]
+    for barrier in _BARRIERS:
+        for _ in range(8):
+            density = Density(posterior, Frame.plain(peak.position), barrier)
+            peak = climb(density, peak.position, max(barrier, 1e-4), floor=barrier, rounds=40)
+            density.use(Frame.plain(peak.position))
+            values = density.values(np.zeros(density.size))
+            if accurate := error_at(posterior, values[None]) <= 2 * _TOLERANCE:
+                break
+            posterior = regridded(posterior, values[None], _TOLERANCE / 4)
+    if not (peak.reached and accurate):
+        warn("The search for the mode did not settle. Try tighter priors.", ConvergenceWarning)
+    if stopped := _at_bounds(table, values):
+        warn(
+            f"These estimates reached a bound, so the data do not determine them: "
+            f"{listing(stopped, 40)}. Priors would keep them inside.",
+            ConvergenceWarning,
+        )
+    return problem.bank(_strictly_ordered(table, values))
+
+
+def _at_bounds(table: ParameterTable, values: Floats) -> list[str]:
+    stopped = []
+    for row, value in zip(table.free_rows, values[table.free], strict=True):
+        for bound in row.kernel[:2]:
+            if np.isfinite(bound) and abs(value - bound) < 1e-4 + 2e-3 * abs(bound) * (row.range[1] > 1):
+                stopped.append(f"{row.label} = {bound:g}")
+    return stopped
+
+
+def _strictly_ordered(table: ParameterTable, values: Floats) -> Floats:
+    """Part thresholds that have met around an unused category, by a rounding error's worth."""
+    for at, row in enumerate(table.rows):
+        if row.step > 1 and row.free and table.families[row.item] == "GRM":
+            values[at] = max(values[at], values[at - 1] + 1e-9)
+    return values

@@ -1,0 +1,145 @@
+"""The result of a fit."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesirt.arrays import Floats
+from bayesirt.data.responses import Responses
+from bayesirt.errors import interval_ends
+from bayesirt.inference.diagnostics import Diagnostics
+from bayesirt.inference.storage import Stored, draws_tree, read_fit, write_fit
+from bayesirt.priors.problem import Problem
+from bayesirt.prob.bank import ItemBank
+from bayesirt.quadrature.calibration import Calibration
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A posterior, with the model and the responses behind it. Made by `fit` and `load`.
+
+    Attributes
+    ----------
+    problem : Problem
+        The parameter table and the data.
+    values : ndarray, shape (chains, draws, parameters)
+        The draws, in the order of `summary`.
+    statistics : mapping of str to ndarray
+        The sampler's record of each draw.
+    diagnostics : Diagnostics
+        Prints the verdict on convergence.
+    settings : mapping
+        The seed, the sampler's settings and the libraries' versions.
+    """
+
+    problem: Problem
+    values: Floats
+    statistics: Mapping[str, Any]
+    diagnostics: Diagnostics
+    settings: Mapping[str, Any]
+
+    @property
+    def data(self) -> Responses:
+        """The responses that were fitted."""
+        return self.problem.data
+
+    @property
+    def converged(self) -> bool:
+        """Whether every check on the draws passed."""
+        return not self.diagnostics.failures
+
+    @cached_property
+    def idata(self) -> xr.DataTree:
+        """The draws as ArviZ takes them. `add_groups` adds what some of its functions need."""
+        return draws_tree(self.problem.table, self.values, self.statistics)
+
+    @property
+    def draws(self) -> Floats:
+        """The draws with the chains laid end to end: shape (draws, parameters)."""
+        return self.values.reshape(-1, self.values.shape[-1])
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        """The draws as curves and a population."""
+        table, left_out = self.problem.table, self.problem.left_out
+        values = table.complete(self.draws)
+        population = table.population(values)
+        return Calibration(self.data.codings, table.curves(values), population, self.data, left_out)
+
+    def summary(self, prob: float = 0.9) -> pd.DataFrame:
+        """Summarise each parameter that was estimated.
+
+        Parameters
+        ----------
+        prob : float, default 0.9
+            The mass of the equal-tailed interval.
+
+        Returns
+        -------
+        DataFrame
+            Columns item, parameter, mean, sd, lower, upper, ess_bulk, ess_tail and r_hat. The
+            item of a population's parameter is empty.
+        """
+        rows, draws = self.problem.table.free_rows, self.draws
+        lower, upper = np.quantile(draws, interval_ends(prob), axis=0)
+        table = pd.DataFrame({"item": [row.item for row in rows], "parameter": [row.column for row in rows]})
+        table = table.assign(mean=draws.mean(axis=0), sd=draws.std(axis=0, ddof=1), lower=lower, upper=upper)
+        return table.join(self.diagnostics.mixing.reset_index(drop=True))
+
+    def bank(self) -> ItemBank:
+        """Return the items and the population at their posterior means."""
+        return self.problem.bank(self.problem.table.complete(self.draws.mean(axis=0)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit, its responses and its persons' labels and facts as one netCDF file.
+
+        Parameters
+        ----------
+        path : path
+            A file of that name is replaced only once the new one is complete.
+        """
+        stored = Stored(self.problem, self.values, self.statistics, self.diagnostics, self.settings)
+        write_fit(stored, self.idata, path)
+
+    @property
+    def title(self) -> str:
+        """The families and the size of the data, in a line."""
+        families = Counter(self.problem.table.families.values())
+        mixed = "Mixed " + ", ".join(families)
+        persons, items = self.data.shape
+        return f"{mixed if len(families) > 1 else next(iter(families))} fit of {persons:,} persons and {items:,} items"
+
+    def __repr__(self) -> str:
+        table = self.summary().to_string(
+            index=False,
+            max_rows=60,
+            float_format="{:.3f}".format,
+            formatters=dict.fromkeys(["ess_bulk", "ess_tail"], "{:.0f}".format),
+        )
+        return f"{self.title}. {self.problem.table.identification}\n{self.diagnostics}\n\n{table}"
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Open a fit that `Fit.save` wrote, in this release or an earlier one.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    Fit
+    """
+    stored, idata = read_fit(path)
+    fit = Fit(*stored)
+    fit.idata.update(idata.children)
+    return fit

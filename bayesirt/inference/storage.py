@@ -1,0 +1,203 @@
+"""A fit as an ArviZ tree, and as one netCDF file that describes itself."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesirt.arrays import Floats
+from bayesirt.data.coding import Coding
+from bayesirt.data.responses import Responses
+from bayesirt.data.writing import replacing
+from bayesirt.errors import InputError
+from bayesirt.inference.diagnostics import Diagnostics
+from bayesirt.priors.labelling import variables
+from bayesirt.priors.parameters import Parameter, ParameterTable
+from bayesirt.priors.prior import Prior
+from bayesirt.priors.problem import Problem
+from bayesirt.prob.population import Population, Term
+
+FORMAT_VERSION = 1
+_OWN_GROUPS = ("model", "responses", "facts")
+_SAMPLE = ("chain", "draw")
+
+
+class Stored(NamedTuple):
+    """The parts of a Fit."""
+
+    problem: Problem
+    values: Floats
+    statistics: Mapping[str, Any]
+    diagnostics: Diagnostics
+    settings: Mapping[str, Any]
+
+
+def labelled_draws(table: ParameterTable, values: Floats) -> xr.Dataset:
+    """Label values of the free parameters that are shaped (chain, draw, parameter)."""
+    column = np.zeros(len(table.rows), int)
+    column[table.free] = np.arange(len(table.free))
+    coords: dict[str, Any] = dict(zip(_SAMPLE, map(np.arange, values.shape), strict=False))
+    arrays = {}
+    for name, variable in variables(table, table.free).items():
+        arrays[name] = ((*_SAMPLE, *variable.coords), values[..., column[variable.rows]])
+        coords |= variable.coords
+    return xr.Dataset(arrays, coords)
+
+
+def draws_tree(table: ParameterTable, values: Floats, statistics: Mapping[str, Any]) -> xr.DataTree:
+    """Return the groups ``posterior`` and ``sample_stats``."""
+    posterior = labelled_draws(table, values)
+    record = {name: (_SAMPLE, each) for name, each in statistics.items()}
+    sample_stats = xr.Dataset(record, {name: posterior[name] for name in _SAMPLE})
+    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": sample_stats})
+
+
+def write_fit(stored: Stored, idata: xr.DataTree, path: str | os.PathLike[str]) -> None:
+    """Write the fit, with whatever has been added to its `idata`."""
+    problem, data, diagnostics = stored.problem, stored.problem.data, stored.diagnostics
+    groups = {name: node.to_dataset() for name, node in idata.children.items()}
+    for name, node in draws_tree(problem.table, stored.values, stored.statistics).children.items():
+        own = node.to_dataset()
+        # The fit's own draws are written even if the user has cut down those in `idata`.
+        whole = name in groups and all(groups[name].sizes.get(k) == n for k, n in own.sizes.items())
+        groups[name] = groups[name].assign(own) if whole else own
+    arrays = {"start": ("boundary", data.start), "item": ("response", data.item), "score": ("response", data.score)}
+    if problem.weights is not None:
+        arrays["weight"] = ("person", problem.weights)
+    description = {
+        **_describe_table(problem.table),
+        "codings": {item: asdict(coding) for item, coding in data.codings.items()},
+        "options": dict(data.options),
+        "person_id": None if data.persons.name is None else str(data.persons.name),
+        "facts": list(data.facts.columns),
+        "notes": problem.notes,
+        "left_out": problem.left_out,
+        "diagnostics": {name: value for name, value in vars(diagnostics).items() if name != "mixing"},
+        "settings": dict(stored.settings),
+    }
+    mixing = {name: ("parameter", column.to_numpy()) for name, column in diagnostics.mixing.items()}
+    groups["model"] = xr.Dataset({"description": json.dumps(description), **mixing})
+    groups["responses"] = xr.Dataset(arrays | _encoded("label", data.persons.to_series()))
+    facts = [_encoded(f"fact_{at}", column) for at, (_, column) in enumerate(data.facts.items())]
+    groups["facts"] = xr.Dataset({name: array for each in facts for name, array in each.items()})
+    tree = xr.DataTree.from_dict(groups)
+    tree.attrs["bayesirt_format"] = FORMAT_VERSION
+    packed = {"/responses": {name: {"zlib": True, "complevel": 1} for name in ("item", "score")}}
+    with replacing(path) as scratch:
+        tree.to_netcdf(scratch, engine="h5netcdf", encoding=packed)
+
+
+def _encoded(name: str, column: pd.Series) -> dict[str, Any]:
+    """Store numbers as they are, and anything else as positions in a list of texts."""
+    if column.dtype.kind in "biuf":
+        numbers = column.to_numpy(float, na_value=np.nan) if column.hasnans else column.to_numpy()
+        return {name: ("person", numbers)}
+    positions, levels = pd.factorize(column.astype("string"))
+    return {name: ("person", positions), f"{name}_texts": json.dumps(list(levels))}
+
+
+def _decoded(name: str, group: Any) -> Any:
+    if f"{name}_texts" not in group:
+        return group[name].values
+    return np.array([*json.loads(group[f"{name}_texts"].item()), None], object)[group[name].values]
+
+
+def _describe_table(table: ParameterTable) -> dict[str, Any]:
+    layout = table.layout
+    return {
+        "families": dict(table.families),
+        "D": table.D,
+        "parameters": [
+            row._asdict() | {"prior": row.prior.to_dict() if isinstance(row.prior, Prior) else row.prior}
+            for row in table.rows
+        ],
+        "population": {
+            "column": layout.column,
+            "groups": layout.groups,
+            "terms": [term._asdict() for term in layout.terms],
+            "moments": layout.moments.tolist(),
+        },
+    }
+
+
+def _rebuild_table(described: dict[str, Any]) -> ParameterTable:
+    rows = []
+    for row in described["parameters"]:
+        prior = row.pop("prior")
+        prior = Prior(prior.pop("distribution"), **prior) if isinstance(prior, dict) else prior
+        rows.append(Parameter(prior=prior, **row))
+    people = described["population"]
+    layout = Population(
+        np.zeros(1),
+        np.ones(1),
+        column=people["column"],
+        groups=tuple(people["groups"]),
+        terms=tuple(Term(**term | {"levels": tuple(term["levels"])}) for term in people["terms"]),
+        moments=np.array(people["moments"]),
+    )
+    return ParameterTable(described["families"], described["D"], tuple(rows), layout)
+
+
+def read_fit(path: str | os.PathLike[str]) -> tuple[Stored, xr.DataTree]:
+    """Read a fit's parts and its ArviZ groups, and close the file."""
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise InputError(f"There is no file {file}.")
+    try:
+        tree = xr.load_datatree(file, engine="h5netcdf")
+        version = tree.attrs["bayesirt_format"]
+        if version <= FORMAT_VERSION:
+            return _rebuild(tree), tree.drop_nodes(_OWN_GROUPS)
+    except (OSError, KeyError, ValueError, TypeError, IndexError) as error:
+        raise InputError(f"{file.name} is not a saved bayesirt fit, or is damaged.") from error
+    raise InputError(
+        f"{file.name} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade bayesirt."
+    )
+
+
+def _rebuild(tree: Any) -> Stored:
+    described, stored = json.loads(tree["model"]["description"].item()), tree["responses"]
+    table = _rebuild_table(described)
+    persons = pd.Index(_decoded("label", stored), name=described["person_id"])
+    facts = {name: _decoded(f"fact_{at}", tree["facts"]) for at, name in enumerate(described["facts"])}
+    data = Responses(
+        persons,
+        {item: Coding.from_dict(coding) for item, coding in described["codings"].items()},
+        *(stored[name].values for name in ("start", "item", "score")),
+        facts=pd.DataFrame(facts, persons),
+        options=described["options"],
+    )
+    _check_indices(data, table)
+    weights = stored["weight"].values if "weight" in stored else None
+    problem = Problem(table, data, weights, tuple(described["notes"]), tuple(described["left_out"]))
+
+    posterior = tree["posterior"]
+    values = np.empty((*(posterior.sizes[name] for name in _SAMPLE), len(table.rows)))
+    for name, variable in variables(table, table.free).items():
+        values[..., variable.rows] = posterior[name].values
+    statistics = {name: array.values for name, array in tree["sample_stats"].data_vars.items()}
+    columns = {name: tree["model"][name].values for name in ("ess_bulk", "ess_tail", "r_hat")}
+    mixing = pd.DataFrame(columns, [row.label for row in table.free_rows])
+    checks = described["diagnostics"] | {"mended": tuple(described["diagnostics"]["mended"])}
+    free_values = np.ascontiguousarray(values[..., table.free])
+    return Stored(problem, free_values, statistics, Diagnostics(mixing, **checks), described["settings"])
+
+
+def _check_indices(data: Responses, table: ParameterTable) -> None:
+    """Compiled code trusts these arrays, so a damaged file must not get that far."""
+    sound = (
+        np.array_equal(data.categories, table.categories)
+        and (len(data.start), data.start[0], data.start[-1]) == (len(data) + 1, 0, len(data.score))
+        and data.answered.min() >= 0
+        and np.all((data.score >= 0) & (data.score < data.categories.astype(np.int8)[data.item]))
+    )
+    if not sound:
+        raise ValueError("The responses do not match the model.")

@@ -1,0 +1,114 @@
+"""Draws of item parameters and of the population: what scores, checks and plots start from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from bayesirt.arrays import Ints
+from bayesirt.data.coding import Coding
+from bayesirt.data.matching import match_responses
+from bayesirt.data.options import Names, select
+from bayesirt.data.responses import Responses
+from bayesirt.errors import InputError
+from bayesirt.prob.bank import ItemBank
+from bayesirt.prob.curves import Curves
+from bayesirt.prob.item import Item
+from bayesirt.prob.population import Population
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Items and their population, with a leading axis of draws. Known parameters are one draw.
+
+    Attributes
+    ----------
+    codings : mapping of str to Coding
+        The items, in order.
+    curves : Curves
+    population : Population
+    data : Responses or None
+        What was fitted.
+    left_out : tuple of str
+        Other items of the same test.
+    coded : bool
+        Whether the codings come from data, as against only counting categories.
+    """
+
+    codings: Mapping[str, Coding]
+    curves: Curves
+    population: Population
+    data: Responses | None = None
+    left_out: tuple[str, ...] = ()
+    coded: bool = True
+
+    @property
+    def items(self) -> list[str]:
+        """The items' labels."""
+        return list(self.codings)
+
+    @property
+    def draws(self) -> int:
+        """The number of draws."""
+        return len(self.curves.slope)
+
+    def pick(self, draws: Ints | slice) -> Calibration:
+        """Keep some draws."""
+        return replace(self, curves=self.curves.draw(draws), population=self.population.draw(draws))
+
+    def thinned(self, most: int) -> Calibration:
+        """Keep at most this many draws, evenly spread over the chains."""
+        return self if self.draws <= most else self.pick(np.arange(most) * self.draws // most)
+
+    def pooled(self) -> Calibration:
+        """Put everyone in one population."""
+        return replace(self, population=self.population.pooled())
+
+    def form(self, items: Names | None) -> Calibration:
+        """Keep some items."""
+        if items is None:
+            return self
+        codings = {item: self.codings[item] for item in select(items, self.items, "items=")}
+        position = {item: at for at, item in enumerate(self.codings)}
+        return replace(
+            self,
+            codings=codings,
+            curves=self.curves.subset(np.array([position[item] for item in codings])),
+            data=None if self.data is None else self.data.with_items(codings),
+            left_out=(*self.left_out, *(item for item in self.codings if item not in codings)),
+        )
+
+    def responses(self, data: Any = None, id: str | None = None) -> Responses:
+        """Return new data matched to the items, or by default the data that was fitted."""
+        if data is not None and data is not self.data:
+            return match_responses(data, self.codings, saved=self.coded, spare=self.left_out, id=id)
+        if self.data is None:
+            raise InputError("Known parameters hold no responses, so give the data too.")
+        return self.data
+
+
+class Calibrated(Protocol):
+    """A Fit, as the layers below it see one."""
+
+    @property
+    def calibration(self) -> Calibration:
+        """The draws."""
+
+
+type Source = Calibrated | ItemBank | Item
+
+
+def calibration_of(source: Source) -> Calibration:
+    """Return the draws of a Fit, or the one draw of known parameters."""
+    if isinstance(source, Item):
+        source = ItemBank({source.family: source})
+    if isinstance(source, ItemBank):
+        coded = source.codings is not None
+        codings = source.codings or {label: Coding.plain(item.categories) for label, item in source.items()}
+        return Calibration(codings, source.curves.draw(None), source.ability.draw(None), coded=coded)
+    if not hasattr(source, "calibration"):
+        raise InputError(f"Expected a Fit or an ItemBank, not a {type(source).__name__}.")
+    return source.calibration

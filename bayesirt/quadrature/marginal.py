@@ -1,0 +1,33 @@
+"""The likelihood of each person's responses, with ability integrated out."""
+
+from typing import Any
+
+import pandas as pd
+
+from bayesirt.prob.bank import ItemBank
+from bayesirt.quadrature.calibration import calibration_of
+from bayesirt.quadrature.grids import choose_grid
+from bayesirt.quadrature.likelihood import Likelihood
+from bayesirt.quadrature.patterns import compress
+
+
+def marginal_loglik(bank: ItemBank, data: Any) -> pd.Series:
+    """Compute each person's marginal log-likelihood.
+
+    Parameters
+    ----------
+    bank : ItemBank
+        Where it has groups or covariates, the data must have those columns.
+    data : Responses, path, DataFrame or array
+
+    Returns
+    -------
+    Series
+        A value a person, accurate to about 1e-7, and 0 for a person with no responses.
+    """
+    known = calibration_of(bank.bank() if hasattr(bank, "bank") else bank)
+    responses, population = known.responses(data), known.population
+    patterns = compress(responses, population.membership(responses.facts), len(population.groups))
+    grid = choose_grid(patterns, known.curves, population, 1e-7)
+    values = Likelihood(patterns, grid, known.curves, population).at(0) * (patterns.answered > 0)
+    return pd.Series(values[patterns.of_person], responses.persons, name="loglik")
