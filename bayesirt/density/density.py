@@ -83,9 +83,13 @@ class Density:
         layout, table = posterior.layout, posterior.table
         shapes = table.curves(np.zeros(len(layout.rows)))
         self.layout, self.size = layout, layout.size
-        self.address, self.description = log_density().address, blank_description()
-        self._work = workspace(posterior.patterns, posterior.grid, shapes, len(table.layout.groups))
-        self._rows, self._settings = layout.rows.copy(), np.array([GRADIENT, jacobian], float)
+        rungs, groups = posterior.grid.ladder(), len(table.layout.groups)
+        self.address, self.description = log_density().address, blank_description(len(rungs))
+        works = [workspace(posterior.patterns, grid, shapes, groups) for grid in rungs]
+        shared = ("items", "steps", "groups", "coefficients", "covariates", "by_pattern")
+        self._works = [work._replace(**{n: getattr(works[0], n) for n in shared}) for work in works]
+        self._rows = layout.rows.copy()
+        self._settings = np.array([GRADIENT, jacobian, *(grid.steepest for grid in rungs)], float)
         self._x, self._gradient, self._value = np.zeros(self.size), np.zeros(self.size), np.zeros(1)
         arrays = (self._x, self._gradient, self._value, self.description)
         self._call = partial(_C_SIGNATURE(self.address), self.size, *(a.ctypes.data for a in arrays))
@@ -100,7 +104,8 @@ class Density:
             self._rows, self.layout.spans.copy(), frame.origin, frame.blocks, directions,
             frame.scales - 1, aligned_zeros(3, padded), self._settings, NO_POSTERIORS,
         )  # fmt: skip
-        describe(self.description, (self._model, self._work))
+        for rung, work in enumerate(self._works):
+            describe(self.description, rung, (self._model, work))
 
     def _run(self, x: Floats, task: int) -> None:
         self._x[:], self._settings[TASK] = x, task

@@ -12,8 +12,9 @@ from bayesirt.arrays import Floats
 from bayesirt.density.density import Density, Frame, Posterior
 from bayesirt.density.layout import first_position, lay_out
 from bayesirt.density.whitening import block_frame, full_frame
+from bayesirt.priors.parameters import A
 from bayesirt.priors.problem import Problem
-from bayesirt.quadrature.grids import choose_grid, grid_error, with_windows
+from bayesirt.quadrature.grids import RESOLVED_SLOPE, choose_grid, grid_error, with_windows
 from bayesirt.quadrature.likelihood import Grid
 from bayesirt.quadrature.patterns import compress
 
@@ -50,13 +51,16 @@ def climb(density: Density, start: Floats, tolerance: float, floor: float = CURV
     return peak
 
 
-def regridded(posterior: Posterior, values: Floats, tolerance: float, negligible: float = 0) -> Posterior:
-    """Choose the grid for draws of the parameters and, given what is `negligible`, its windows."""
-    patterns, at = posterior.patterns, (posterior.table.curves(values), posterior.table.population(values))
-    grid = choose_grid(patterns, *at, tolerance)
-    if negligible:
-        patterns, grid = with_windows(patterns, grid, *at, negligible)
-    return replace(posterior, patterns=patterns, grid=grid)
+def regridded(posterior: Posterior, values: Floats, tolerance: float) -> Posterior:
+    """Choose the grid for draws of the parameters."""
+    curves, population = posterior.table.curves(values), posterior.table.population(values)
+    return replace(posterior, grid=choose_grid(posterior.patterns, curves, population, tolerance))
+
+
+def with_ladder(posterior: Posterior, values: Floats) -> Posterior:
+    """Let slopes steeper than both these draws and the spacing allow move to finer grids."""
+    grid, known = posterior.grid, np.abs(posterior.table.curves(values).slope).max()
+    return replace(posterior, grid=grid._replace(steepest=max(RESOLVED_SLOPE / grid.spacing, known)))
 
 
 def error_at(posterior: Posterior, values: Floats) -> float:
@@ -108,7 +112,7 @@ class Approximation(NamedTuple):
     peaks: list[Peak]
 
 
-def approximate(problem: Problem, rng: np.random.Generator, *, windows: bool = True) -> Approximation:
+def approximate(problem: Problem, rng: np.random.Generator) -> Approximation:
     """Find the peaks, whiten at the highest, and fit the grid to draws well out in its tails."""
     posterior, peak = first_peak(problem)
     peaks = other_peaks(posterior, peak, rng, tries=3)
@@ -116,10 +120,15 @@ def approximate(problem: Problem, rng: np.random.Generator, *, windows: bool = T
     frame = full_frame(density, peaks[0].position, CURVATURE_FLOOR, passes=150)
     density.use(frame)
     spread = rng.normal(size=(5, density.size))
-    # A mode is steeper or flatter than its draws in few parameters, and these reach further.
-    reach = 1 + 3 / np.sqrt(density.size)
-    probes = [density.values(reach * x) for x in (*spread, *-spread)]
+    reach = 1.1 + 3 / np.sqrt(density.size)  # about as far as the farthest of thousands of draws
+    probes = np.array([density.values(reach * x) for x in (*spread, *-spread)])
     density.use(Frame.plain(np.zeros(density.size)))
-    probes += [density.values(peak.position) for peak in peaks]
-    values = np.array([probe for probe in probes if np.isfinite(probe).all()])
-    return Approximation(regridded(posterior, values, GRID_TOLERANCE / 5, 1e-6 * windows), frame, peaks)
+    tops = [density.values(peak.position) for peak in peaks]
+    probes = np.vstack([tops, probes[np.isfinite(probes).all(axis=1)]])
+    # The ladder takes care of a rare steep slope, so the usual draw need not pay for it.
+    slopes, usual = posterior.table.first[:-1] + A, probes.copy()
+    usual[:, slopes] = np.minimum(probes[:, slopes], np.median(probes[:, slopes].max(axis=1)))
+    posterior = with_ladder(regridded(posterior, usual, GRID_TOLERANCE / 4), probes[:1])
+    at = (posterior.table.curves(probes), posterior.table.population(probes))
+    patterns, grid = with_windows(posterior.patterns, posterior.grid, *at, negligible=1e-6)
+    return Approximation(replace(posterior, patterns=patterns, grid=grid), frame, peaks)

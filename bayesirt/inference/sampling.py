@@ -13,12 +13,13 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from bayesirt.arrays import Floats
-from bayesirt.density.search import GRID_TOLERANCE, Approximation, approximate, error_at, regridded
+from bayesirt.density.density import Posterior
+from bayesirt.density.search import GRID_TOLERANCE, Approximation, approximate, error_at, regridded, with_ladder
 from bayesirt.errors import ConvergenceWarning, InputError, warn, whole_number
 from bayesirt.inference.diagnostics import Diagnostics, mixing_table
 from bayesirt.inference.nuts import Chains, Tuning, run_chains
 from bayesirt.inference.result import Fit
-from bayesirt.priors.parameters import ParameterTable
+from bayesirt.priors.parameters import A
 from bayesirt.priors.problem import Problem
 
 MOST_MENDS = 3  # each at most doubles the draws
@@ -83,7 +84,7 @@ def _run(
         label = f"Sampling with {mended[-1]}" if mended else "Sampling"
         result = run_chains(posterior, frame, starts, tuning, rng, cores, label if progress else None)
         result = result if kept is None else kept.followed_by(result)
-        extremes = _extreme_draws(table, result.values)
+        extremes = _extreme_draws(posterior, result.values)
         diagnostics = Diagnostics(
             mixing_table(result.values, [row.label for row in table.free_rows]),
             draws=result.statistics["diverging"].size,
@@ -97,7 +98,7 @@ def _run(
         starts, kept, remedies = result.ends, None, []
         tuning = tuning._replace(draws=result.values.shape[1])
         if "grid" in failures:
-            posterior = regridded(posterior, extremes, GRID_TOLERANCE / 100)
+            posterior = with_ladder(regridded(posterior, extremes, GRID_TOLERANCE / 20), extremes)
             remedies.append("a finer grid")
         if "divergences" in failures:
             tuning = tuning._replace(target_accept=1 - (1 - tuning.target_accept) / 4, tune=2 * tuning.tune)
@@ -110,11 +111,15 @@ def _run(
         mended.append(" and ".join(remedies) or "more draws")
 
 
-def _extreme_draws(table: ParameterTable, values: Floats) -> Floats:
-    """Return the draws that strain the grid most: the steepest, widest, narrowest and farthest."""
-    draws = values.reshape(-1, values.shape[-1])
+def _extreme_draws(posterior: Posterior, values: Floats) -> Floats:
+    """Return the draws that strain the grids most: the steepest, widest, narrowest and farthest."""
+    table, draws = posterior.table, values.reshape(-1, values.shape[-1])
     names = np.array([row.name for row in table.free_rows])
-    slopes, locations = draws[:, names == "a"], draws[:, names == "b"]
-    spreads, means = draws[:, np.isin(names, ("sigma", "sd"))], draws[:, np.isin(names, ("mean", "coefficient"))]
-    strains = [slopes, np.sum(slopes**2, axis=1, keepdims=True), locations, -locations, spreads, -spreads, means, -means]
-    return table.complete(draws[sorted({0, *(each.max(axis=1).argmax() for each in strains if each.size)})])
+    free_slopes = [table.rows[first + A].free for first in table.first[:-1]]
+    slopes = draws[:, names == "a"] * table.item_D[free_slopes]
+    steepest = slopes.max(axis=1, initial=0, keepdims=True)
+    strains = [np.sum(slopes**2, axis=1, keepdims=True)]
+    strains += [steepest * (steepest <= grid.steepest) for grid in posterior.grid.ladder()]
+    for kinds in (["b"], ["sigma", "sd"], ["mean", "coefficient"]):
+        strains += [sign * draws[:, np.isin(names, kinds)] for sign in (1, -1)]
+    return table.complete(draws[sorted({each.max(axis=1).argmax() for each in strains if each.size})])

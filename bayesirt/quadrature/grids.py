@@ -6,11 +6,12 @@ from bayesirt.arrays import Ints, chunks
 from bayesirt.prob.curves import Curves
 from bayesirt.prob.population import Population
 from bayesirt.quadrature.kernels.lanes import WIDTH
-from bayesirt.quadrature.likelihood import Grid, Likelihood
+from bayesirt.quadrature.likelihood import MOST_CHUNKS, Grid, Likelihood
 from bayesirt.quadrature.patterns import Patterns
 
 REACH = 6.0  # population SDs on each side of the mean
-MOST_CHUNKS = 512
+# A logistic curve of slope s costs a person about 2e-4 on a grid of spacing 1.8 / s.
+RESOLVED_SLOPE = 1.8
 
 
 def population_range(patterns: Patterns, population: Population) -> tuple[float, float]:
@@ -43,7 +44,13 @@ def _gap(patterns: Patterns, one: Grid, other: Grid, curves: Curves, population:
 
 def grid_error(patterns: Patterns, grid: Grid, curves: Curves, population: Population) -> float:
     """Return the largest change in a person's log-likelihood on a finer and wider grid."""
-    return _gap(patterns, grid, _finer(_wider(grid)), curves, population)
+    rungs = grid.ladder()
+    rung = np.searchsorted([each.steepest for each in rungs], np.abs(curves.slope).max(axis=-1))
+    errors = []
+    for at in np.unique(rung):
+        draws, reference = np.flatnonzero(rung == at), _finer(_wider(rungs[at]))
+        errors.append(_gap(patterns, rungs[at], reference, curves.draw(draws), population.draw(draws)))
+    return float(np.max(errors))
 
 
 def choose_grid(

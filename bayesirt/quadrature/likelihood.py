@@ -15,6 +15,7 @@ from bayesirt.quadrature.kernels.lanes import WIDTH, aligned_zeros
 from bayesirt.quadrature.kernels.sweep import VALUE_ONLY, evaluate
 from bayesirt.quadrature.patterns import Patterns
 
+MOST_CHUNKS = 512
 _LONG = 400  # responses, past which a plain product is likely to underflow
 NO_POSTERIORS = np.zeros((0, 0))
 
@@ -28,12 +29,16 @@ class Grid(NamedTuple):
     chunks : int
     windows : ndarray of int, shape (patterns, 2), optional
         The chunks that each pattern needs. By default, all.
+    steepest : float
+        The largest slope that the grid resolves. A sampler meets steeper ones now and then, and
+        takes a grid from the `ladder` for those.
     """
 
     low: float
     high: float
     chunks: int
     windows: Ints | None = None
+    steepest: float = np.inf
 
     @property
     def size(self) -> int:
@@ -49,6 +54,16 @@ class Grid(NamedTuple):
     def spacing(self) -> float:
         """The distance between points."""
         return (self.high - self.low) / (self.size - 1)
+
+    def ladder(self) -> list[Grid]:
+        """Return this grid, and after it grids for ever steeper slopes. The last takes the rest."""
+        rungs = [self]
+        while rungs[-1].steepest < np.inf:
+            low, high, chunks, windows, steepest = rungs[-1]
+            last = len(rungs) == 3 or 4 * chunks > MOST_CHUNKS
+            windows = None if windows is None or len(rungs) > 1 else 2 * windows
+            rungs.append(Grid(low, high, 2 * chunks, windows, np.inf if last else 2 * steepest))
+        return rungs
 
     @classmethod
     def spanning(cls, low: float, high: float, spacing: float) -> Grid:

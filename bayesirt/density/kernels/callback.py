@@ -10,7 +10,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from bayesirt.density.kernels.posterior import pull_back, set_parameters
-from bayesirt.density.kernels.records import JACOBIAN, MODEL_TYPE, TASK
+from bayesirt.density.kernels.records import JACOBIAN, MODEL_TYPE, STEEPEST, TASK
 from bayesirt.quadrature.kernels.compiling import c_function, entry
 from bayesirt.quadrature.kernels.records import WORK_TYPE
 from bayesirt.quadrature.kernels.sweep import evaluate
@@ -21,44 +21,50 @@ NOT_FINITE = 4  # the code by which nutpie knows a divergence from a failure
 _STATE = types.Tuple([MODEL_TYPE, WORK_TYPE])
 
 
-def _pointer(context: Any, builder: Any, address: Any) -> Any:
-    return builder.bitcast(address, context.get_data_type(_STATE).as_pointer())
+def _pointer(context: Any, builder: Any, address: Any, rung: Any) -> Any:
+    return builder.gep(builder.bitcast(address, context.get_data_type(_STATE).as_pointer()), [rung])
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _load(typing: Any, address: Any) -> Any:
-    return _STATE(types.voidptr), lambda context, builder, signature, given: context.unpack_value(
-        builder, _STATE, _pointer(context, builder, given[0])
-    )
+def _load(typing: Any, address: Any, rung: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return context.unpack_value(builder, _STATE, _pointer(context, builder, *given))
+
+    return _STATE(types.voidptr, types.int64), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _store(typing: Any, memory: Any, state: Any) -> Any:
+def _store(typing: Any, memory: Any, rung: Any, state: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         address = context.make_array(memory)(context, builder, given[0]).data
-        context.pack_value(builder, _STATE, given[1], _pointer(context, builder, address))
+        context.pack_value(builder, _STATE, given[2], _pointer(context, builder, address, given[1]))
         return context.get_dummy_value()
 
-    return types.none(memory, _STATE), build
+    return types.none(memory, types.int64, _STATE), build
 
 
 @entry
-def describe(memory: Any, state: Any) -> None:
-    """Write where the arrays of a model and its work lie. The caller keeps them alive."""
-    _store(memory, state)
+def describe(memory: Any, rung: int, state: Any) -> None:
+    """Write where the arrays of a model and of its work on one grid lie. The caller keeps them alive."""
+    _store(memory, rung, state)
 
 
-def blank_description() -> Any:
+def blank_description(rungs: int) -> Any:
     """Return memory for `describe`: an array's description takes nine words at most."""
-    return np.zeros(9 * (len(MODEL_TYPE) + len(WORK_TYPE)), np.int64)
+    return np.zeros(rungs * 9 * (len(MODEL_TYPE) + len(WORK_TYPE)), np.int64)
 
 
 def _log_density(size: int, x: Any, gradient: Any, value: Any, description: Any) -> int:
-    model, work = _load(description)
+    model, work = _load(description, 0)
     task, jacobian = int(model.settings[TASK]), model.settings[JACOBIAN]
     log_jacobian = set_parameters(x, model, work)
     if task == CONSTRAIN:
         return 0
+    rung = 0
+    for j in range(len(work.items)):
+        while abs(work.items[j].slope) > model.settings[STEEPEST + rung]:
+            rung += 1
+    work = _load(description, rung)[1]
     log_likelihood = evaluate(work, task, model.no_posteriors)
     value[0] = check = log_likelihood + pull_back(gradient, jacobian, model, work) + jacobian * log_jacobian
     for at in range(size):

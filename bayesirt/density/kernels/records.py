@@ -17,7 +17,7 @@ SPAN = record("first locations offsets ordered", "D above_c below_d")
 CELL = record("row column", "value")
 
 WHITE, POSITION, D_POSITION = range(3)  # rows of `Model.vectors`
-TASK, JACOBIAN = range(2)  # `Model.settings`
+TASK, JACOBIAN, STEEPEST = range(3)  # `Model.settings`; the last has an entry for each grid
 
 
 class Model(NamedTuple):
