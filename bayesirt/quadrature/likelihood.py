@@ -77,11 +77,14 @@ def workspace(patterns: Patterns, grid: Grid, curves: Curves, groups: int) -> re
     items["formula"], items["steps"] = curves.formula, curves.categories - 1
     items["first_row"], items["first_step"] = curves.first_row[:-1], curves.first_step[:-1]
     listed = np.zeros(len(patterns), records.PATTERN)
-    listed["length"], listed["weight"] = np.diff(patterns.start), patterns.weight
+    listed["start"], listed["stop"] = patterns.start[:-1], patterns.start[1:]
+    by_pattern = aligned_zeros(records.MEAN + 1, -(-len(patterns) // WIDTH) * WIDTH)
+    listed["weight"] = by_pattern[records.WEIGHT, : len(patterns)] = patterns.weight
+    by_pattern[records.MASS] = 1  # so that the padding has a log of 0
     listed["group"], listed["long"] = patterns.members.group, patterns.answered > _LONG
     listed["low"], listed["high"] = (0, grid.chunks) if grid.windows is None else grid.windows.T
     rows, steps = curves.first_row[-1] + groups + len(patterns.pairs), curves.first_step[-1]
-    points = aligned_zeros(2, grid.size)
+    points = aligned_zeros(1, grid.size)
     points[records.THETA] = grid.theta
     return records.Work(
         items=items,
@@ -96,8 +99,9 @@ def workspace(patterns: Patterns, grid: Grid, curves: Curves, groups: int) -> re
         counts=aligned_zeros(rows, grid.size),
         curves=aligned_zeros(2 * steps, grid.size),
         scratch=aligned_zeros(2 * curves.categories.max() + 1, grid.size),
+        joints=aligned_zeros(records.BATCH, grid.size),
         points=points,
-        by_pattern=aligned_zeros(records.MEAN + 1, -(-len(patterns) // WIDTH) * WIDTH),
+        by_pattern=by_pattern,
     )
 
 

@@ -25,11 +25,12 @@ def numba_type(kind: type, fields: list[Any]) -> Any:
 ITEM = record("formula steps first_row first_step", "slope c d d_slope d_c d_d")
 VALUE = record("", "value d_value")
 GROUP = record("", "mean sd d_mean d_sd")
-# A pattern multiplies `length` rows of the table, over the chunks `low:high` of the grid.
-PATTERN = record("length low high group long", "weight")
+# A pattern multiplies the rows `factors[start:stop]`, over the chunks `low:high` of the grid.
+PATTERN = np.dtype([("start", "u4"), ("stop", "u4"), *record("low high group long", "weight").descr], align=True)
+BATCH = 32
 
-THETA, POSTERIOR = range(2)  # rows of `Work.points`
-MASS, LOG_LIKELIHOOD, SHIFT, TILT, OFFSET, MEAN = range(6)  # rows of `Work.by_pattern`
+THETA = 0  # the row of `Work.points`
+MASS, LOG_LIKELIHOOD, WEIGHT, SHIFT, TILT, OFFSET, MEAN = range(7)  # rows of `Work.by_pattern`
 
 
 class Work(NamedTuple):
@@ -50,7 +51,7 @@ class Work(NamedTuple):
         categories, then the groups, then the products.
     curves : ndarray, shape (2 steps, points)
         Each item's ``up`` curves, then its ``down`` curves.
-    scratch, points, by_pattern : ndarray
+    scratch, joints, points, by_pattern : ndarray
     """
 
     items: Any
@@ -65,8 +66,9 @@ class Work(NamedTuple):
     counts: Floats
     curves: Floats
     scratch: Floats
+    joints: Floats
     points: Floats
     by_pattern: Floats
 
 
-WORK_TYPE = numba_type(Work, [ITEM, VALUE, GROUP, VALUE, PATTERN, "u4", ("i4", 2), *[(float, 2)] * 7])
+WORK_TYPE = numba_type(Work, [ITEM, VALUE, GROUP, VALUE, PATTERN, "u4", ("i4", 2), *[(float, 2)] * 8])

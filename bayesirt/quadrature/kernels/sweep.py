@@ -12,13 +12,14 @@ from bayesirt.quadrature.kernels.populations import (
     tilt_patterns,
 )
 from bayesirt.quadrature.kernels.records import (
+    BATCH,
     LOG_LIKELIHOOD,
     MASS,
     MEAN,
     OFFSET,
-    POSTERIOR,
     THETA,
     TILT,
+    WEIGHT,
     Work,
 )
 from bayesirt.quadrature.kernels.tables import pull_back_items, tabulate_items
@@ -28,64 +29,99 @@ VALUE_ONLY, GRADIENT, HELD = range(3)
 
 
 @inner
-def _sweep(
-    patterns: Any,
-    factors: Ints,
-    table: Floats,
-    counts: Floats,
-    points: Floats,
-    by_pattern: Floats,
-    posteriors: Floats,
-    tilted: bool,
-    counting: bool,
-) -> None:
-    theta, joint = along(points, THETA), along(points, POSTERIOR)
-    stop = 0
+def _multiply(patterns: Any, factors: Ints, table: Floats, joints: Floats, masses: Floats) -> None:
+    """Write each pattern's product of table rows, and its sum. Chunks go in twos where they can."""
     for p in range(len(patterns)):
-        pattern = patterns[p]
-        start, low, high = stop, pattern.low + 0, pattern.high + 0
-        stop = start + pattern.length
-        tilt, offset = (by_pattern[TILT, p], by_pattern[OFFSET, p]) if tilted else (0.0, 0.0)
-        mass, log_scale = 0.0, 0.0
-        if not pattern.long:
-            sums = filled(0.0)
-            for chunk in range(low, high):
-                product = exp(tilt * theta[chunk] + offset) if tilted else filled(1.0)
-                for at in range(start, stop):
-                    product = product * along(table, factors[at])[chunk]
-                joint[chunk], sums = product, sums + product
-            mass = total(sums)
-        if not mass > 1e-200:  # underflow is near, so work in logs
-            peak, sums = filled(-1e300), filled(0.0)
-            for chunk in range(low, high):
-                logs, product = tilt * theta[chunk] + offset, filled(1.0)
-                for at in range(start, stop):
-                    product = product * along(table, factors[at])[chunk]
-                    if (stop - at) % 4 == 1:
-                        logs, product = logs + log(product), filled(1.0)
-                joint[chunk], peak = logs, larger(logs, peak)
-            log_scale = largest(peak)
-            for chunk in range(low, high):
-                joint[chunk] = exp(joint[chunk] - log_scale)
-                sums = sums + joint[chunk]
-            mass = total(sums)
-        by_pattern[MASS, p], by_pattern[LOG_LIKELIHOOD, p] = mass, log_scale
+        pattern, joint, sums = patterns[p], along(joints, p), filled(0.0)
+        start, stop, chunk, high = pattern.start, pattern.stop, pattern.low + 0, pattern.high
+        while chunk + 1 < high:
+            left = right = filled(1.0)
+            for at in range(start, stop):
+                row = along(table, factors[at])
+                left, right = left * row[chunk], right * row[chunk + 1]
+            joint[chunk], joint[chunk + 1], sums, chunk = left, right, sums + (left + right), chunk + 2
+        if chunk < high:
+            left = filled(1.0)
+            for at in range(start, stop):
+                left = left * along(table, factors[at])[chunk]
+            joint[chunk], sums = left, sums + left
+        masses[p] = total(sums)
 
-        if len(posteriors):
-            kept = along(posteriors, p)
-            for chunk in range(low, high):
-                kept[chunk] = kept[chunk] + joint[chunk] * (1.0 / mass)
-        if tilted:
-            sums = filled(0.0)
-            for chunk in range(low, high):
-                sums = sums + joint[chunk] * theta[chunk]
-            by_pattern[MEAN, p] = total(sums) / mass
+
+@inner
+def _count(patterns: Any, factors: Ints, counts: Floats, joints: Floats, masses: Floats) -> None:
+    """Add each pattern's weighted posterior to the rows that it multiplies."""
+    for p in range(len(patterns)):
+        pattern, joint, share = patterns[p], along(joints, p), patterns[p].weight / masses[p]
+        start, stop, chunk, high = pattern.start, pattern.stop, pattern.low + 0, pattern.high
+        while chunk + 1 < high:
+            left, right = joint[chunk] * share, joint[chunk + 1] * share
+            for at in range(start, stop):
+                row = along(counts, factors[at])
+                row[chunk], row[chunk + 1] = row[chunk] + left, row[chunk + 1] + right
+            chunk += 2
+        if chunk < high:
+            left = joint[chunk] * share
+            for at in range(start, stop):
+                row = along(counts, factors[at])
+                row[chunk] = row[chunk] + left
+
+
+@inner
+def _multiply_in_logs(pattern: Any, factors: Ints, table: Floats, joint: Any) -> tuple[float, float]:
+    """Write a product that would underflow, divided by its peak. Return its sum and log peak."""
+    peak, sums = filled(-1e300), filled(0.0)
+    for chunk in range(pattern.low, pattern.high):
+        logs, product = filled(0.0), filled(1.0)
+        for at in range(pattern.start, pattern.stop):
+            product = product * along(table, factors[at])[chunk]
+            if (pattern.stop - at) & 3 == 1:
+                logs, product = logs + log(product), filled(1.0)
+        joint[chunk], peak = logs, larger(logs, peak)
+    for chunk in range(pattern.low, pattern.high):
+        joint[chunk] = exp(joint[chunk] - largest(peak))
+        sums = sums + joint[chunk]
+    return total(sums), largest(peak)
+
+
+@inner
+def _tilt(pattern: Any, theta: Any, joint: Any, tilt: float, offset: float) -> tuple[float, float]:
+    """Move a pattern's population by its covariates. Return the new sum and posterior mean."""
+    sums = moments = filled(0.0)
+    for chunk in range(pattern.low, pattern.high):
+        joint[chunk] = joint[chunk] * exp(tilt * theta[chunk] + offset)
+        sums, moments = sums + joint[chunk], moments + joint[chunk] * theta[chunk]
+    return total(sums), total(moments) / total(sums)
+
+
+@inner
+def _sweep(work: Work, counting: bool, posteriors: Floats) -> float:
+    """Take the patterns a batch at a time, so that no step waits on the step before it."""
+    factors, table, joints, by_pattern = work.factors, work.table, work.joints, work.by_pattern
+    theta, value = along(work.points, THETA), filled(0.0)
+    for first in range(0, len(work.patterns), BATCH):
+        patterns, masses = work.patterns[first : first + BATCH], by_pattern[MASS, first:]
+        if not work.patterns[first].long:
+            _multiply(patterns, factors, table, joints, masses)
+        for p in range(len(patterns)):
+            log_peak = 0.0
+            if work.patterns[first].long or not masses[p] > 1e-200:
+                masses[p], log_peak = _multiply_in_logs(patterns[p], factors, table, along(joints, p))
+            by_pattern[LOG_LIKELIHOOD, first + p] = log_peak
+        for p in range(len(patterns) if len(work.coefficients) else 0):
+            tilt, offset = by_pattern[TILT, first + p], by_pattern[OFFSET, first + p]
+            masses[p], by_pattern[MEAN, first + p] = _tilt(patterns[p], theta, along(joints, p), tilt, offset)
+        log_likelihood = along(by_pattern, LOG_LIKELIHOOD)
+        for chunk in range(first // WIDTH, (first + len(patterns) + WIDTH - 1) // WIDTH):
+            log_likelihood[chunk] = log(along(by_pattern, MASS)[chunk]) + log_likelihood[chunk]
+            value = value + log_likelihood[chunk] * along(by_pattern, WEIGHT)[chunk]
+        for p in range(len(patterns) if len(posteriors) else 0):
+            kept, joint, share = along(posteriors, first + p), along(joints, p), 1 / masses[p]
+            for chunk in range(patterns[p].low, patterns[p].high):
+                kept[chunk] = kept[chunk] + joint[chunk] * share
         if counting:
-            for chunk in range(low, high):
-                persons = joint[chunk] * (pattern.weight / mass)
-                for at in range(start, stop):
-                    count = along(counts, factors[at])
-                    count[chunk] = count[chunk] + persons
+            _count(patterns, factors, work.counts, joints, masses)
+    return total(value)  # type: ignore[no-any-return]
 
 
 @entry
@@ -112,12 +148,7 @@ def evaluate(work: Work, task: int, posteriors: Floats) -> float:
         counting = task == GRADIENT
         for chunk in range(len(counts) * chunks * counting):
             along(counts, 0)[chunk] = filled(0.0)
-        _sweep(patterns, work.factors, table, counts, points, by_pattern, posteriors, tilted, counting)
-        mass, log_likelihood = along(by_pattern, MASS), along(by_pattern, LOG_LIKELIHOOD)
-        for chunk in range(by_pattern.shape[1] // WIDTH):
-            log_likelihood[chunk] = log_likelihood[chunk] + log(mass[chunk])
-        for p in range(len(patterns)):
-            value += patterns[p].weight * by_pattern[LOG_LIKELIHOOD, p]
+        value = _sweep(work, counting, posteriors)
         # Whoever stands behind a product stands behind both of its factors.
         for at in range(len(pairs) * counting - 1, -1, -1):
             left, right = along(counts, pairs[at, 0]), along(counts, pairs[at, 1])
