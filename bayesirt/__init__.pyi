@@ -17,3 +17,17 @@ from .priors.prior import Prior as Prior
 from .prob.bank import ItemBank as ItemBank
 from .prob.item import Item as Item
 from .quadrature.marginal import marginal_loglik as marginal_loglik
+from .checks.comparison import compare as compare
+from .checks.comparison import compare_parameters as compare_parameters
+from .checks.comparison import loo as loo
+from .checks.groups import add_groups as add_groups
+from .checks.items import empirical_curves as empirical_curves
+from .checks.items import item_fit as item_fit
+from .checks.pairs import pair_fit as pair_fit
+from .checks.persons import person_fit as person_fit
+from .checks.whole_test import model_fit as model_fit
+from .scoring.persons import plausible_values as plausible_values
+from .scoring.persons import score as score
+from .scoring.precision import conditional_se as conditional_se
+from .scoring.precision import reliability as reliability
+from .scoring.precision import sum_score_table as sum_score_table

@@ -110,6 +110,7 @@ class Approximation(NamedTuple):
     posterior: Posterior
     frame: Frame
     peaks: list[Peak]
+    values: Floats  # of the parameter table, at the highest peak
 
 
 def approximate(problem: Problem, rng: np.random.Generator) -> Approximation:
@@ -131,4 +132,4 @@ def approximate(problem: Problem, rng: np.random.Generator) -> Approximation:
     posterior = with_ladder(regridded(posterior, usual, GRID_TOLERANCE / 4), probes[:1])
     at = (posterior.table.curves(probes), posterior.table.population(probes))
     patterns, grid = with_windows(posterior.patterns, posterior.grid, *at, negligible=1e-6)
-    return Approximation(replace(posterior, patterns=patterns, grid=grid), frame, peaks)
+    return Approximation(replace(posterior, patterns=patterns, grid=grid), frame, peaks, tops[0])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -111,12 +110,14 @@ class Fit:
         write_fit(stored, self.idata, path)
 
     @property
+    def family(self) -> str:
+        """The items' families, joined by ``+`` if there are several."""
+        return "+".join(dict.fromkeys(self.problem.table.families.values()))
+
+    @property
     def title(self) -> str:
         """The families and the size of the data, in a line."""
-        families = Counter(self.problem.table.families.values())
-        mixed = "Mixed " + ", ".join(families)
-        persons, items = self.data.shape
-        return f"{mixed if len(families) > 1 else next(iter(families))} fit of {persons:,} persons and {items:,} items"
+        return f"{self.family} fit of {len(self.data):,} persons and {len(self.data.items):,} items"
 
     def __repr__(self) -> str:
         table = self.summary().to_string(

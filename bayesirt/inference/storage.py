@@ -124,6 +124,7 @@ def _describe_table(table: ParameterTable) -> dict[str, Any]:
             "groups": layout.groups,
             "terms": [term._asdict() for term in layout.terms],
             "moments": layout.moments.tolist(),
+            "inherited_unit": layout.inherited_unit,
         },
     }
 
@@ -142,6 +143,7 @@ def _rebuild_table(described: dict[str, Any]) -> ParameterTable:
         groups=tuple(people["groups"]),
         terms=tuple(Term(**term | {"levels": tuple(term["levels"])}) for term in people["terms"]),
         moments=np.array(people["moments"]),
+        inherited_unit=people["inherited_unit"],
     )
     return ParameterTable(described["families"], described["D"], tuple(rows), layout)
 

@@ -57,6 +57,12 @@ class Parameter(NamedTuple):
         return isinstance(self.prior, Prior)
 
     @property
+    def distribution(self) -> Prior:
+        """The prior of a parameter that is free."""
+        assert isinstance(self.prior, Prior)
+        return self.prior
+
+    @property
     def column(self) -> str:
         """The name in a summary: ``a``, ``b2``, ``sigma``, ``mean[Taiwan]``."""
         return f"{self.name}[{self.level}]" if self.level else f"{self.name}{self.step or ''}"
@@ -147,6 +153,17 @@ class ParameterTable:
         return np.array(order, int)
 
     @cached_property
+    def reported(self) -> list[int]:
+        """The rows that are estimated, or fixed though the item's family has them."""
+        kinds = dict(zip(self.items, self.kinds, strict=True))
+
+        def had(row: Parameter) -> bool:
+            kind = kinds[row.item]
+            return row.name in kind.parameters and (row.name == kind.per_step) == bool(row.step)
+
+        return [at for at, row in enumerate(self.rows) if (had(row) if row.item else row.free)]
+
+    @cached_property
     def free_rows(self) -> list[Parameter]:
         """The parameters that are estimated."""
         return [self.rows[at] for at in self.free]
@@ -210,17 +227,13 @@ class ParameterTable:
     def describe_priors(self) -> pd.DataFrame:
         """Tabulate the priors: a row for each parameter and prior, with the items that have it."""
         users: dict[tuple[str, str], dict[str, None]] = {}
-        for row in self.rows:
-            kind = FAMILIES.get(self.families.get(row.item, ""))
-            lacked = kind and (row.name not in kind.parameters or (row.name == kind.per_step) != bool(row.step))
-            if lacked or not (kind or row.free):
-                continue
+        for row in (self.rows[at] for at in self.reported):
             prior = row.prior.formula if isinstance(row.prior, Prior) else "fixed"
             if row.centre >= 0:
                 prior = "pooled over items" if row.spread >= 0 else "near the reference group's"
             elif not row.free and not row.step and row.name != "b":
                 prior = f"fixed at {row.prior:.4g}"
-            users.setdefault((row.name if kind else row.column, prior), {})[row.item] = None
+            users.setdefault((row.name if row.item else row.column, prior), {})[row.item] = None
         described = [
             (name, prior, "all" if len(items) == len(self.items) else listing(items, 6))
             for (name, prior), items in users.items()

@@ -93,7 +93,8 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
     if isinstance(spec.priors, str) and spec.priors == "flat" and not allow_flat:
         raise InputError('priors="flat" is improper, so there is no posterior. Use fit_mode.')
     data, design = _responses(source, spec)
-    anchors = {item: known for item, known in _anchors(spec.anchors).items() if item in data.codings}
+    bank = _anchors(spec.anchors)
+    anchors = {item: known for item, known in (bank or {}).items() if item in data.codings}
     families = _families(data, spec, design, anchors)
     data = _widened(data, anchors)
     notes = findings(data)
@@ -121,6 +122,7 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
 
     weights = sampling_weights(spec.weights, data.facts)
     layout = population_layout(spec, data.facts, weights)
+    layout = replace(layout, inherited_unit=None if bank is None else bank.ability.unit)
     slopes = [row for row in rows if row.name == "a"]
     rows += population_rows(layout, slopes, spec, stated, D=D, anchored=bool(anchors))
     if unused := stated.keys() - {*_ITEM_PARAMETERS, "sigma", *(row.name for row in rows if row.free or row.prior == stated.get(row.name))}:
@@ -166,11 +168,11 @@ def _widened(data: Responses, anchors: Mapping[str, Item]) -> Responses:
     return data.with_items({**data.codings, **wider}) if wider else data
 
 
-def _anchors(source: Any) -> Mapping[str, Item]:
-    if source is None:
-        return {}
+def _anchors(source: Any) -> ItemBank | None:
     if hasattr(source, "bank"):
         source = source.bank()
+    if source is None or isinstance(source, ItemBank):
+        return source
     if isinstance(source, str | os.PathLike | pd.DataFrame):
         return ItemBank.from_frame(read_item_rows(source))
     if not isinstance(source, Mapping):

@@ -107,6 +107,8 @@ class Population:
     terms : tuple of Term
     moments : ndarray
         The calibration sample's mean products of group indicators and covariates.
+    inherited_unit : float or None
+        The `unit` of the calibration that the anchors came from.
     """
 
     mean: Floats
@@ -116,6 +118,7 @@ class Population:
     groups: tuple[Hashable, ...] = ("all",)
     terms: tuple[Term, ...] = ()
     moments: Floats = field(default_factory=lambda: np.ones((1, 1)))
+    inherited_unit: float | None = None
 
     @classmethod
     def normal(cls, mean: float | Floats = 0.0, sd: float | Floats = 1.0) -> Population:
@@ -127,6 +130,12 @@ class Population:
     def structured(self) -> bool:
         """Whether persons differ in their population."""
         return self.column is not None or bool(self.terms)
+
+    @property
+    def unit(self) -> float:
+        """The SD of the population that defines the scale, which reporting scales refer to."""
+        defining = self.pooled() if self.column is None else self
+        return self.inherited_unit or float(defining.sd[..., 0].mean())
 
     def draw(self, index: int | slice | Ints | None) -> Population:
         """Pick from the leading axis of draws, or add that axis with None."""
@@ -159,7 +168,7 @@ class Population:
 
     def of(self, members: Membership) -> tuple[Floats, Floats]:
         """Return each person's mean and SD, with shape (..., persons)."""
-        shift = self.coefficients @ members.covariates.T
+        shift = self.coefficients @ members.covariates.T if self.terms else 0
         return self.mean[..., members.group] + shift, self.sd[..., members.group]
 
     def to_frame(self) -> pd.DataFrame:

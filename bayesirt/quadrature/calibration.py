@@ -63,6 +63,15 @@ class Calibration:
         """Keep at most this many draws, evenly spread over the chains."""
         return self if self.draws <= most else self.pick(np.arange(most) * self.draws // most)
 
+    def averaged(self) -> Calibration:
+        """Replace the draws by their mean."""
+
+        def means(holder: Any, *names: str) -> Any:
+            return replace(holder, **{name: getattr(holder, name).mean(axis=0)[None] for name in names})
+
+        curves = means(self.curves, "slope", "steps", "c", "d")
+        return replace(self, curves=curves, population=means(self.population, "mean", "sd", "coefficients"))
+
     def pooled(self) -> Calibration:
         """Put everyone in one population."""
         return replace(self, population=self.population.pooled())

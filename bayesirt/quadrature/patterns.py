@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bayesirt.arrays import Floats, Ints, offsets, spans
+from bayesirt.arrays import Bools, Floats, Ints, chunks, offsets, spans
 from bayesirt.data.responses import Responses
 from bayesirt.prob.population import Membership
 
@@ -63,30 +63,51 @@ class Patterns:
         )
 
 
-def distinct_persons(data: Responses, members: Membership) -> tuple[Ints, Ints]:
-    """Return each person's pattern, and the first person with each pattern."""
+def _distinct(data: Responses, members: Membership | None, by_score: bool) -> tuple[Ints, Ints]:
     # Sums of random 64-bit keys tell patterns apart: among a million, all but once in 30 million.
     keys = np.random.default_rng(0).integers(2**64, size=data.first_row[-1], dtype=np.uint64)
-    running = np.zeros(len(data.score) + 1, np.uint64)
-    np.cumsum(keys[data.rows()], out=running[1:])
-    hashes = np.diff(running[data.start])
-    for column in (members.group, *members.covariates.T):
+    hashes = np.empty(len(data), np.uint64)
+    for piece in chunks(len(data), 100_000 * len(data) // (len(data.score) + 1)):
+        start = data.start[piece.start : piece.stop + 1]
+        own = slice(start[0], start[-1])
+        running = np.zeros(own.stop - own.start + 1, np.uint64)
+        np.cumsum(keys.take(data.rows(own) if by_score else data.item[own]), out=running[1:])
+        hashes[piece] = np.diff(running[start - start[0]])
+    for column in () if members is None else (members.group, *members.covariates.T):
         hashes = pd.util.hash_array(hashes) ^ pd.util.hash_array(column)
     of_person = pd.factorize(hashes)[0]
     return of_person, np.flatnonzero(np.diff(np.maximum.accumulate(of_person), prepend=-1))
+
+
+def distinct_persons(data: Responses, members: Membership) -> tuple[Ints, Ints]:
+    """Return each person's pattern, and the first person with each pattern."""
+    return _distinct(data, members, by_score=True)
+
+
+def distinct_forms(data: Responses) -> tuple[Ints, Ints]:
+    """Return each person's set of answered items, and the first person with each set."""
+    return _distinct(data, None, by_score=False)
+
+
+def unmerged(data: Responses, members: Membership) -> tuple[Patterns, Bools]:
+    """Return a pattern for each person, and which of the factors are responses."""
+    # The group comes last in each pattern, as if it were one more item.
+    start = data.start + np.arange(len(data) + 1)
+    factors, responses = np.empty(start[-1], np.uint32), np.ones(start[-1], bool)
+    responses[start[1:] - 1] = False
+    factors[responses], factors[start[1:] - 1] = data.rows(), data.first_row[-1] + members.group
+    everyone, no_pairs = np.arange(len(data)), np.zeros((0, 2), np.int32)
+    return Patterns(everyone, np.ones(len(data)), data.answered, members, start, factors, no_pairs), responses
 
 
 def compress(data: Responses, members: Membership, groups: int, weights: Floats | None = None) -> Patterns:
     """Merge equal patterns, and then neighbouring responses that often occur together."""
     of_person, firsts = distinct_persons(data, members)
     distinct, members = data.take(firsts) if len(firsts) < len(data) else data, members.take(firsts)
-    rows = int(data.first_row[-1])
-    # The group comes last in each pattern, as if it were one more item.
-    factors = np.insert(distinct.rows(), distinct.start[1:], rows + members.group)
-    place = np.insert(distinct.item, distinct.start[1:], len(data.items))
-    last = np.zeros(len(factors), bool)
-    last[distinct.start[1:] + np.arange(len(firsts))] = True
-    rows, pairs = rows + groups, np.zeros((0, 2), np.int32)
+    plain, responses = unmerged(distinct, members)
+    factors, pairs, last, rows = plain.factors, plain.pairs, ~responses, int(data.first_row[-1]) + groups
+    place = np.full(len(factors), len(data.items), np.uint16)
+    place[responses] = distinct.item
     for _ in range(_LEVELS):
         # A pair joins the two halves of a block of items, so no two pairs overlap.
         left = np.flatnonzero(((place[:-1] ^ place[1:]) == 1) & ~last[:-1])

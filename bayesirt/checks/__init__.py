@@ -1,0 +1,1 @@
+"""Posterior-predictive checks, and the comparison of models."""

@@ -1,0 +1,177 @@
+"""Leave-one-person-out cross-validation, and tables that set fits side by side."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from arviz_stats import compare as rank_models
+from arviz_stats.base import array_stats
+from arviz_stats.utils import ELPDDataLOO
+
+from bayesirt.arrays import Floats, chunks
+from bayesirt.checks.replicates import require_fit
+from bayesirt.density.search import GRID_TOLERANCE
+from bayesirt.errors import ConvergenceWarning, InputError, listing, warn
+from bayesirt.inference.result import Fit
+from bayesirt.quadrature.calibration import Calibration
+from bayesirt.quadrature.grids import choose_grid
+from bayesirt.quadrature.likelihood import Likelihood
+from bayesirt.quadrature.patterns import Patterns, compress
+
+_CELLS = 4_000_000  # draws by patterns, held at once
+
+
+def patterns_of(fit: Fit) -> Patterns:
+    """Return the distinct patterns of the fitted persons."""
+    return compress(fit.data, fit.problem.members, len(fit.problem.table.layout.groups))
+
+
+def log_likelihoods(known: Calibration, patterns: Patterns) -> Iterator[tuple[slice, Floats]]:
+    """Yield runs of patterns with their marginal log-likelihoods, shaped (draws, patterns)."""
+    slopes = np.abs(known.curves.slope).max(axis=1)
+    steep = np.argsort(slopes)[int(0.99 * known.draws)]
+    probes = known.pick(np.array([0, known.draws // 2, steep, known.population.sd.max(axis=1).argmax()]))
+    grid = choose_grid(patterns, probes.curves, probes.population, GRID_TOLERANCE / 2)
+    for piece in chunks(len(patterns), _CELLS // known.draws):
+        yield piece, Likelihood(patterns.take(piece), grid, known.curves, known.population).log_likelihoods()
+
+
+@dataclass(kw_only=True, repr=False)
+class Loo(ELPDDataLOO):  # type: ignore[misc]
+    """ArviZ's result of LOO, with `left_out`, the number of persons who gave no response."""
+
+    left_out: int = 0
+
+    def __repr__(self) -> str:
+        note = f"\n{self.left_out:,} persons with no responses are left out." if self.left_out else ""
+        return f"{super().__str__()}{note}"
+
+    __str__ = __repr__
+
+
+def loo(fit: Fit, *, draws: int | None = None) -> Loo:
+    """Estimate how well the model predicts a new person, by Pareto-smoothed importance sampling.
+
+    Parameters
+    ----------
+    fit : Fit
+    draws : int, optional
+        How many draws to use: by default all, or 1,000 if there are over 500 distinct patterns.
+
+    Returns
+    -------
+    Loo
+        An ArviZ result, with ``elpd``, ``se``, ``p``, ``elpd_i``, ``pareto_k`` and ``left_out``.
+        Ability is integrated out, so the unit left out is a person.
+
+    References
+    ----------
+    Vehtari, A., Gelman, A. and Gabry, J. (2017). Statistics and Computing, 27, 1413-1432.
+    """
+    patterns = patterns_of(require_fit(fit))
+    known = fit.calibration.thinned(draws or (1000 if len(patterns) > 500 else fit.calibration.draws))
+    if known.draws < 30:
+        raise InputError(f"LOO needs at least 30 draws, not {known.draws}.")
+    efficiency = min(fit.diagnostics.mixing["ess_bulk"].mean() / known.draws, 1)
+    elpd, within, pareto_k = np.zeros((3, len(patterns)))
+    for piece, by_draw in log_likelihoods(known, patterns):
+        logs = np.ascontiguousarray(by_draw.T)
+        top = logs.max(axis=1)
+        varies = top - logs.min(axis=1) > 1e-9  # not so with no responses, or only to anchors
+        relative = np.exp(logs - top[:, None])
+        elpd[piece] = within[piece] = top + np.log(relative.mean(axis=1))
+        if varies.any():
+            log_weights, pareto_k[piece][varies] = array_stats.psislw(logs[varies], r_eff=efficiency)
+            elpd[piece][varies] = top[varies] + np.log(np.sum(np.exp(log_weights) * relative[varies], axis=1))
+    kept = fit.data.answered > 0
+    pattern, weights = patterns.of_person[kept], 1 if fit.problem.weights is None else fit.problem.weights[kept]
+    good_k, pointwise = min(1 - 1 / np.log10(known.draws), 0.7), weights * elpd[pattern]
+    if unreliable := int(np.sum(pareto_k[pattern] > good_k)):
+        warn(f"Pareto k is above {good_k:.2f} for {unreliable} persons, so LOO may be too hopeful.", ConvergenceWarning)
+    coords = {"person": fit.data.persons[kept].to_numpy()}
+    return Loo(
+        elpd=float(pointwise.sum()),
+        se=float(np.sqrt(len(pointwise) * pointwise.var())),
+        p=float(np.sum(weights * (within - elpd)[pattern])),
+        n_samples=known.draws,
+        n_data_points=len(pointwise),
+        scale="log",
+        warning=bool(unreliable),
+        good_k=good_k,
+        elpd_i=xr.DataArray(pointwise, coords),
+        pareto_k=xr.DataArray(pareto_k[pattern], coords),
+        left_out=int(np.sum(~kept)),
+    )
+
+
+def named_fits(fits: Any) -> dict[str, Fit]:
+    """Return fits by name, from a mapping, a list or a single one."""
+    if isinstance(fits, Mapping):
+        return {str(name): require_fit(fit) for name, fit in fits.items()}
+    listed = [require_fit(fit) for fit in (fits if isinstance(fits, list | tuple) else [fits])]
+    names = [fit.family for fit in listed]
+    return {name if names.count(name) == 1 else f"{name} {at + 1}": listed[at] for at, name in enumerate(names)}
+
+
+def require_same_data(fits: Mapping[str, Fit]) -> None:
+    """Refuse fits whose predictions are of different things."""
+    if len(fits) < 2:
+        raise InputError("A comparison needs two fits or more.")
+    (first_name, first), *others = fits.items()
+    for name, fit in others:
+        odd = sorted({*fit.data.items} ^ {*first.data.items})
+        data = fit.data if odd else fit.data.with_items(first.data.codings)
+        if odd:
+            difference = f"only one has the items {listing(odd)}"
+        elif not data.persons.equals(first.data.persons):
+            difference = "their persons, or the order of their persons, differ"
+        elif not all(np.array_equal(getattr(data, part), getattr(first.data, part)) for part in ("start", "item", "score")):
+            difference = "their responses differ"
+        elif not np.array_equal(fit.problem.weights, first.problem.weights):  # type: ignore[arg-type]
+            difference = "their weights differ"
+        else:
+            continue
+        raise InputError(f"{first_name} and {name} are fits of different data: {difference}.")
+
+
+def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
+    """Rank fits of the same data by `loo`.
+
+    Parameters
+    ----------
+    fits : mapping of str to Fit
+
+    Returns
+    -------
+    DataFrame
+        ArviZ's table, best first. A gap ``elpd_diff`` beyond twice ``dse`` is clear.
+    """
+    fits = named_fits(fits)
+    require_same_data(fits)
+    return ranked({name: loo(fit) for name, fit in fits.items()})
+
+
+def ranked(results: Mapping[str, Loo]) -> pd.DataFrame:
+    """Rank results of `loo`."""
+    return rank_models(dict(results), round_to="none")
+
+
+def compare_parameters(fits: Mapping[str, Fit]) -> pd.DataFrame:
+    """Set the parameters of several fits side by side.
+
+    Parameters
+    ----------
+    fits : mapping of str to Fit
+
+    Returns
+    -------
+    DataFrame
+        A row for each item and parameter, and for each fit a ``mean`` and an ``sd``.
+    """
+    summaries = {name: fit.summary().set_index(["item", "parameter"])[["mean", "sd"]] for name, fit in named_fits(fits).items()}
+    table = pd.concat(summaries, axis="columns", sort=False)
+    items, parameters = (table.index.get_level_values(level) for level in (0, 1))
+    return table.iloc[np.lexsort((parameters.to_numpy(str), pd.factorize(items)[0], items == ""))]

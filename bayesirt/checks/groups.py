@@ -1,0 +1,79 @@
+"""Add to a fit's ArviZ tree the groups that ArviZ's own functions look for."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import psutil
+import xarray as xr
+
+from bayesirt.checks.comparison import log_likelihoods, patterns_of
+from bayesirt.checks.replicates import Replicator, require_fit
+from bayesirt.data.options import as_list
+from bayesirt.errors import InputError, listing
+from bayesirt.inference.result import Fit
+from bayesirt.inference.storage import labelled_draws
+from bayesirt.priors.drawing import draw_prior, log_prior
+from bayesirt.scoring.persons import draw_abilities
+
+GROUPS = ("theta", "log_likelihood", "log_prior", "prior", "posterior_predictive")
+
+
+def add_groups(fit: Fit, groups: str | Iterable[str] = GROUPS, *, seed: int | None = 0) -> xr.DataTree:
+    """Add groups to ``fit.idata``, for ArviZ functions such as ``loo`` and ``psense_summary``.
+
+    Parameters
+    ----------
+    fit : Fit
+    groups : str or list of str, default all
+        ``theta`` adds abilities to the posterior. ``log_likelihood`` has a value for each person
+        who responded. ``posterior_predictive`` comes with ``observed_data``; both are persons by
+        items, with -1 for no response. The others are ``log_prior`` and ``prior``.
+    seed : int, default 0
+
+    Returns
+    -------
+    DataTree
+        ``fit.idata``.
+
+    Raises
+    ------
+    InputError
+        Before any work, if the groups would not fit in the memory that is free.
+    """
+    wanted, rng = as_list(groups), np.random.default_rng(seed)
+    if unknown := [group for group in wanted if group not in GROUPS]:
+        raise InputError(f"There is no group {listing(unknown)}. Choose from {listing(GROUPS)}.")
+    table, data, sample = require_fit(fit).problem.table, fit.data, fit.values.shape[:2]
+    per_draw = {"theta": 8 * len(data), "log_likelihood": 16 * len(data), "posterior_predictive": data.shape[0] * data.shape[1]}
+    sizes = {group: len(fit.draws) * per_draw.get(group, 16 * len(table.rows)) / 1e9 for group in wanted}
+    if sum(sizes.values()) > (free := 0.8 * psutil.virtual_memory().available / 1e9):
+        needs = listing(f"{group} {size:.1f} GB" for group, size in sizes.items())
+        raise InputError(
+            f"These groups would not fit in the {free:.1f} GB of memory that is free: {needs}. "
+            "Ask for fewer. loo, score and item_fit need none of them."
+        )
+    idata, persons = fit.idata, data.persons.to_numpy()
+
+    def by_draw(values: np.ndarray, **coords: object) -> xr.DataArray:
+        ranges = {"chain": range(sample[0]), "draw": range(sample[1])}
+        return xr.DataArray(values.reshape(*sample, *values.shape[1:]), ranges | coords)
+
+    if "theta" in wanted:
+        theta = by_draw(draw_abilities(fit.calibration, data, rng), person=persons)
+        idata["posterior"] = idata["posterior"].to_dataset().assign(theta=theta)
+    if "log_likelihood" in wanted:
+        patterns, kept = patterns_of(fit), data.answered > 0
+        logs = np.hstack([part for _, part in log_likelihoods(fit.calibration, patterns)])[:, patterns.of_person[kept]]
+        logs *= 1 if fit.problem.weights is None else fit.problem.weights[kept]
+        idata["log_likelihood"] = xr.Dataset({"responses": by_draw(logs, person=persons[kept])})
+    if "log_prior" in wanted:
+        idata["log_prior"] = labelled_draws(table, log_prior(table, table.complete(fit.draws)).reshape(fit.values.shape))
+    if "prior" in wanted:
+        idata["prior"] = labelled_draws(table, draw_prior(table, len(fit.draws), rng)[None, :, table.free])
+    if "posterior_predictive" in wanted:
+        drawn, who = np.full((len(fit.draws), *data.shape), -1, np.int8), data.person
+        for matrix, scores in zip(drawn, Replicator(fit, len(drawn), seed), strict=True):
+            matrix[who, data.item] = scores
+        idata["posterior_predictive"] = xr.Dataset({"responses": by_draw(drawn, person=persons, item=data.items)})
+        idata["observed_data"] = xr.Dataset({"responses": xr.DataArray(data.matrix(), {"person": persons, "item": data.items})})
+    return idata

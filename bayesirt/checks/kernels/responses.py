@@ -1,0 +1,76 @@
+"""Loops over every response, which the checks run once for each replicate.
+
+Person p has the responses ``start[p]:start[p + 1]``. Tables have a row for each ability.
+"""
+
+from bayesirt.arrays import Floats, Ints
+from bayesirt.quadrature.kernels.compiling import entry
+
+
+@entry
+def draw_scores(start: Ints, item: Ints, point: Ints, first_step: Ints, at_most: Floats, uniform: Floats, score: Ints) -> None:
+    """Write responses. `at_most` holds the chance of staying below each step."""
+    for p in range(len(point)):
+        below = at_most[point[p]]
+        for at in range(start[p], start[p + 1]):
+            passed = 0
+            for step in range(first_step[item[at]], first_step[item[at] + 1]):
+                passed += uniform[at] >= below[step]
+            score[at] = passed
+
+
+@entry
+def tally(
+    start: Ints, item: Ints, score: Ints, weight: Floats, first_row: Ints, means: Floats,
+    first_total: Ints, bin_of_total: Ints, counts: Floats, rest_sums: Floats,
+) -> None:  # fmt: skip
+    """Count each category in each bin of sum scores, and sum the rest scores that go with it."""
+    for p in range(len(weight)):
+        total, centred = 0, 0.0
+        for at in range(start[p], start[p + 1]):
+            total, centred = total + score[at], centred + score[at] - means[item[at]]
+        in_bin, others = counts[bin_of_total[first_total[p] + total]], start[p + 1] - start[p] - 1
+        share, paired = 1 / max(others, 1), weight[p] * (others > 0)
+        for at in range(start[p], start[p + 1]):
+            row, rest = first_row[item[at]] + score[at], (centred - score[at] + means[item[at]]) * share
+            in_bin[row] += weight[p]
+            rest_sums[row, 0] += paired
+            rest_sums[row, 1] += paired * rest
+            rest_sums[row, 2] += paired * rest * rest
+
+
+@entry
+def mean_squares(
+    start: Ints, item: Ints, observed: Ints, replicated: Ints, point: Ints, mean: Floats, variance: Floats, sums: Floats
+) -> None:
+    """Sum each item's variances, then its squared and its standardised residuals in both sets."""
+    for p in range(len(point)):
+        for at in range(start[p], start[p + 1]):
+            j = item[at]
+            expected, spread = mean[point[p], j], variance[point[p], j]
+            seen, drawn, precision = (observed[at] - expected) ** 2, (replicated[at] - expected) ** 2, 1 / spread
+            sums[j, 0] += spread
+            sums[j, 1] += seen
+            sums[j, 2] += drawn
+            sums[j, 3] += seen * precision
+            sums[j, 4] += drawn * precision
+
+
+@entry
+def subtract_expected(start: Ints, item: Ints, score: Ints, place: Floats, mean: Floats, residual: Floats) -> None:
+    """Write each score less its expectation, at a place between two rows of `mean`."""
+    for p in range(len(place)):
+        row = min(max(int(place[p]), 0), len(mean) - 2)
+        for at in range(start[p], start[p + 1]):
+            low, high = mean[row, item[at]], mean[row + 1, item[at]]
+            residual[at] = score[at] - low - (place[p] - row) * (high - low)
+
+
+@entry
+def pick_points(mass: Floats, row: Ints, uniform: Floats, point: Ints) -> None:
+    """Draw a point for each person from their row of masses."""
+    for p in range(len(point)):
+        left, at = uniform[p], 0
+        while at < mass.shape[1] - 1 and left >= mass[row[p], at]:
+            left, at = left - mass[row[p], at], at + 1
+        point[p] = at

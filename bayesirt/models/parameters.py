@@ -1,0 +1,109 @@
+"""Declare the parameter table's rows as PyMC variables."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayesirt.arrays import Ints
+from bayesirt.models.increasing import increasing
+from bayesirt.priors.distributions import IDENTITY, LOG
+from bayesirt.priors.drawing import Tied, cut_quantiles, tied_rows
+from bayesirt.priors.labelling import Variable, variables
+from bayesirt.priors.parameters import Parameter, ParameterTable
+
+
+def declare(table: ParameterTable) -> Any:
+    """Add the parameters to the current model, and return a tensor with a value for each row."""
+    model, shown = pm.modelcontext(None), variables(table, table.reported)
+    for variable in shown.values():
+        model.add_coords({dim: labels for dim, labels in variable.coords.items() if dim not in model.coords})
+    values = pt.as_tensor(table.complete(np.zeros(len(table.free))))
+    for alike in _batches(table):
+        rows = np.array([tied.rows for tied in alike])
+        name = "_".join(dict.fromkeys(table.rows[at].name for at in rows[0]))
+        whole = shown.get(name)
+        if whole is None or not np.array_equal(whole.rows.ravel(), rows.ravel()):
+            taken = sum(each.name.startswith(f"{name}_free") for each in model.free_RVs)
+            name, whole = f"{name}_free{taken or ''}", None
+        values = values[rows.ravel()].set(_random(name, table, alike, values, whole).ravel())
+    for name, variable in shown.items():
+        if name in model.named_vars:
+            continue
+        if np.isin(variable.rows, table.free).any():
+            pm.Deterministic(name, values[variable.rows], dims=tuple(variable.coords))
+        else:
+            fixed = table.complete(np.zeros(len(table.free)))[variable.rows]
+            values = values[variable.rows].set(pm.Data(name, fixed, dims=tuple(variable.coords)))
+    return values
+
+
+def _batches(table: ParameterTable) -> list[list[Tied]]:
+    """Gather what one variable can hold: rows that differ only in their priors' parameters."""
+    batches: dict[Any, list[Tied]] = {}
+    for tied in tied_rows(table):
+        rows = [table.rows[at] for at in tied.rows]
+        kinds = tuple((row.name, row.distribution.distribution, row.centre >= 0) for row in rows)
+        batches.setdefault((tied.constraint, tied.bounds, kinds), []).append(tied)
+    return list(batches.values())
+
+
+def _arguments(rows: list[Parameter], values: Any) -> dict[str, Any]:
+    """Return the parameters of the rows' priors, with those that pooling learns."""
+    priors = [row.distribution.parameters for row in rows]
+    arguments: dict[str, Any] = {name: np.array([prior[name] for prior in priors]) for name in priors[0]}
+    if rows[0].centre >= 0:
+        median, link = values[[row.centre for row in rows]], rows[0].kernel.link
+        arguments["mu"] = median if link == IDENTITY else pt.log(median) if link == LOG else pm.math.logit(median)
+        arguments["sigma"] = values[[row.spread for row in rows]]
+    return arguments
+
+
+def _distribution(row: Parameter, bounds: tuple[float, float], arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """Return the PyMC class and its arguments for a prior that is cut to `bounds`."""
+    prior = row.distribution
+    cut = dict(zip(("lower", "upper"), bounds, strict=True))
+    kind = getattr(pm, prior.distribution)
+    if "lower" in arguments:
+        return kind, arguments | {name: bound if np.isfinite(bound) else None for name, bound in cut.items()}
+    if bounds == prior.kernel[:2]:
+        return kind, arguments
+    return pm.Truncated, {"dist": kind.dist(**arguments)} | {n: b for n, b in cut.items() if np.isfinite(b)}
+
+
+def _random(name: str, table: ParameterTable, alike: list[Tied], values: Any, whole: Variable | None) -> Any:
+    first = alike[0]
+    places = [[table.rows[tied.rows[k]] for tied in alike] for k in range(len(first.rows))]
+    arguments = [_arguments(rows, values) for rows in places]
+    shape: Ints = np.shape([tied.rows for tied in alike])  # type: ignore[assignment]
+    dims = None if whole is None else tuple(whole.coords)
+    if first.constraint == "zero sum":
+        return pm.ZeroSumNormal(name, sigma=arguments[0]["sigma"][:, None], shape=shape, dims=dims)
+    if first.constraint is None:
+        shape = shape[:1] if whole is None else whole.rows.shape  # type: ignore[assignment]
+        shaped = {key: value.reshape(shape) for key, value in arguments[0].items()}
+        kind, given = _distribution(places[0][0], first.bounds[0], shaped)
+        return kind(name, **given, shape=shape, dims=dims or None)
+
+    def components(size: tuple[int, ...], *inputs: Any) -> list[Any]:
+        remaining, made = iter(inputs), []
+        for rows, bounds, own in zip(places, first.bounds, arguments, strict=True):
+            kind, given = _distribution(rows[0], bounds, {key: next(remaining) for key in own})
+            made.append(kind.dist(**given, size=size))
+        return made
+
+    levels = np.arange(1, len(places) + 1) / (len(places) + 1)
+    start = [
+        [cut_quantiles(row.distribution, bounds, level) for row in rows]
+        for rows, bounds, level in zip(places, first.bounds, levels, strict=True)
+    ]
+    return increasing(
+        name,
+        components,
+        [value for own in arguments for value in own.values()],
+        exchangeable=all(tied.exchangeable for tied in alike),
+        bounds=(first.bounds[0][0], first.bounds[-1][1]),
+        start=np.sort(np.transpose(start), axis=1),
+        dims=dims,
+    )

@@ -1,0 +1,1 @@
+"""Person scores, from a Fit or from known parameters."""

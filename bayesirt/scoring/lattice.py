@@ -1,0 +1,101 @@
+"""Posteriors of ability on a lattice that follows from the items, never from other persons."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import ndtri
+
+from bayesirt.arrays import Floats, Ints, chunks
+from bayesirt.data.responses import Responses
+from bayesirt.prob.population import Membership
+from bayesirt.quadrature.calibration import Calibration
+from bayesirt.quadrature.kernels.lanes import WIDTH
+from bayesirt.quadrature.likelihood import MOST_CHUNKS, Grid
+from bayesirt.quadrature.patterns import Patterns, compress
+
+_REACH = 7.0  # population SDs
+
+
+class Lattice:
+    """Makes grids fine enough for quantiles, given how many items a person answered."""
+
+    def __init__(self, known: Calibration, members: Membership | None = None) -> None:
+        few = known.thinned(8)
+        mean, sd = few.population.mean, few.population.sd
+        if members is not None and few.population.terms:
+            mean, sd = few.population.of(members)
+        self._low, self._high = float(np.min(mean - _REACH * sd)), float(np.max(mean + _REACH * sd))
+        self._cover_extreme_patterns(few)
+        # Information peaks near the steps, however steep they are.
+        theta = np.unique(np.round(np.clip(few.curves.steps[0], self._low, self._high), 1))
+        information = np.sort(few.curves.information(np.append(theta, 0.0)), axis=1)[:, ::-1]
+        self._precision = np.cumsum(information, axis=1).max(axis=(0, 2)) + few.population.sd.min() ** -2.0
+        self._steepest = np.median(np.abs(few.curves.slope).max(axis=1)) + 1e-9
+
+    def _cover_extreme_patterns(self, few: Calibration) -> None:
+        """Widen the range until it holds the posteriors of the lowest and the highest score."""
+        curves, population = few.curves.draw(0), few.population.draw(0).pooled()
+        for _ in range(20):
+            theta = np.linspace(self._low, self._high, 41)
+            table = curves.log_prob(theta)
+            logs = np.array([table[rows].sum(axis=0) for rows in (curves.first_row[:-1], curves.first_row[1:] - 1)])
+            logs -= 0.5 * ((theta - population.mean) / population.sd) ** 2
+            low, high = (logs[:, [0, -1]] > logs.max(axis=1, keepdims=True) - 16).any(axis=0)
+            if not (low or high):
+                return
+            self._low, self._high = self._low - low * population.sd[0], self._high + high * population.sd[0]
+
+    def grid(self, answered: int | None = None) -> Grid:
+        """Return the grid for this many responses, or for the whole test."""
+        precision = self._precision[min(answered or len(self._precision), len(self._precision)) - 1]
+        spacing = max(min(0.8 / np.sqrt(precision), 1.2 / self._steepest), (self._high - self._low) / (MOST_CHUNKS * WIDTH))
+        spacing = 2 ** (np.floor(4 * np.log2(spacing)) / 4)  # so that near-equal grids are equal
+        low = np.floor(self._low / spacing) * spacing
+        count = Grid.spanning(low, self._high, spacing).chunks
+        return Grid(low, low + spacing * (count * WIDTH - 1), count)
+
+
+def on_lattice(known: Calibration, data: Responses) -> tuple[Ints, Iterator[tuple[Ints, Patterns, Grid]]]:
+    """Return each person's pattern, and the patterns in batches that share a grid."""
+    members = known.population.membership(data.facts)
+    patterns, lattice = compress(data, members, len(known.population.groups)), Lattice(known, members)
+    size_class = np.ceil(np.log2(np.maximum(patterns.answered, 1))).astype(int)
+    classes: dict[Grid, list[int]] = {}
+    for each in np.unique(size_class):
+        classes.setdefault(lattice.grid(2**each), []).append(each)
+
+    def batches() -> Iterator[tuple[Ints, Patterns, Grid]]:
+        for grid, alike in classes.items():
+            chosen = np.flatnonzero(np.isin(size_class, alike))
+            for piece in chunks(len(chosen), max(500_000 // grid.size, 4 * len(known.items))):
+                yield chosen[piece], patterns.take(chosen[piece]), grid
+
+    return patterns.of_person, batches()
+
+
+def moments(mass: Floats, grid: Grid) -> tuple[Floats, Floats]:
+    """Return the mean and SD of each row of masses on a grid."""
+    mean = mass @ grid.theta
+    return mean, np.sqrt(np.maximum(mass @ grid.theta**2 - mean**2, 0))
+
+
+def quantiles(mass: Floats, grid: Grid, levels: Floats) -> Floats:
+    """Return quantiles of smooth densities, given their masses at the points.
+
+    `levels` has a row for each density, or one for all. Running sums give the distribution
+    function midway between points, up to a term in its curvature; between those it is taken as
+    straight on the probit scale, which is exact for a normal.
+    """
+    running, rows = np.cumsum(mass, axis=1), np.arange(len(mass))
+
+    def probit(edge: Ints) -> Floats:
+        below = running[rows, edge] + (mass[rows, edge + 1] - mass[rows, edge]) / 24
+        return ndtri(np.clip(below, 1e-15, 1 - 1e-15))  # type: ignore[no-any-return]
+
+    columns = []
+    for level in np.atleast_2d(levels).T:
+        edge = np.clip((running >= level[:, None]).argmax(axis=1), 1, grid.size - 2)
+        left, right = probit(edge - 1), probit(edge)
+        between = np.clip((ndtri(level) - left) / np.maximum(right - left, 1e-9), -0.5, 1.5)
+        columns.append(grid.low + (edge - 0.5 + between) * grid.spacing)
+    return np.column_stack(columns)

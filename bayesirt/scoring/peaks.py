@@ -1,0 +1,102 @@
+"""MAP, ML and Warm's WLE: the highest peak of a curve over ability, for each person.
+
+Each curve is a sum of table rows. It is tabulated finely enough that a polynomial through seven
+points locates a peak, so a likelihood with two peaks gets the higher.
+"""
+
+import numpy as np
+
+from bayesirt.arrays import Floats
+from bayesirt.data.responses import Responses
+from bayesirt.prob.curves import TINY, Curves
+from bayesirt.quadrature.sums import choices
+
+_FARTHEST = 40.0  # from the items' centre; a peak beyond it counts as infinite
+_AROUND = np.arange(-3, 4)
+_TO_POLYNOMIAL = np.linalg.inv(np.vander(_AROUND, increasing=True))
+
+
+class _Axis:
+    """Abilities that are evenly spaced among the items, and ever sparser away from them."""
+
+    def __init__(self, curves: Curves) -> None:
+        self._centre = float(np.median(curves.steps))
+        self._width = float(np.clip(np.abs(curves.steps - self._centre).max(), 3, 8))
+        steepest = np.max(np.abs(curves.slope) * np.sqrt(curves.categories - 1))
+        self._step = float(np.clip(0.6 / (steepest + 1e-9), 0.005, 0.25)) / self._width
+        self._half = int(np.arcsinh(_FARTHEST / self._width) / self._step) + 3
+        self.index = np.arange(2 * self._half + 1.0)
+
+    def theta(self, index: Floats) -> Floats:
+        return self._centre + self._width * np.sinh((index - self._half) * self._step)
+
+    def rate(self, index: Floats) -> Floats:
+        return self._width * self._step * np.cosh((index - self._half) * self._step)
+
+
+def _polynomials(table: Floats, rows: np.ndarray, points: np.ndarray) -> Floats:
+    return _TO_POLYNOMIAL @ table[rows, points + _AROUND[:, None]]  # type: ignore[no-any-return]
+
+
+def _evaluate(coefficients: Floats, x: Floats, derivative: int = 0) -> Floats:
+    derived = np.polynomial.polynomial.polyder(coefficients, derivative)
+    return np.polynomial.polynomial.polyval(x, derived, tensor=False)  # type: ignore[return-value]
+
+
+def _highest(curve: Floats) -> tuple[np.ndarray, Floats, Floats]:
+    """Return, for each row's highest peak, the nearest point, the offset and the curvature."""
+    inner, everyone = curve[:, 3:-3], np.arange(len(curve))
+    best = inner.argmax(axis=1)
+    # A peak between points may top one that a point happens to hit.
+    rows, points = np.divmod(np.flatnonzero(inner > inner[everyone, best][:, None] - 0.5), inner.shape[1])
+    points += 3
+    height = curve[rows, points]
+    local = (height > curve[rows, points - 1]) & (height >= curve[rows, points + 1]) | (points == best[rows] + 3)
+    rows, points = rows[local], points[local]
+    fitted, offset = _polynomials(curve, rows, points), np.zeros(len(rows))
+    for _ in range(4):
+        bend = np.minimum(_evaluate(fitted, offset, 2), -TINY)
+        offset = np.clip(offset - np.clip(_evaluate(fitted, offset, 1), bend, -bend) / bend, -1, 1)
+    order = np.lexsort((-_evaluate(fitted, offset), rows))
+    winners = order[np.searchsorted(rows[order], everyone)]
+    return points[winners], offset[winners], -_evaluate(fitted, offset, 2)[winners]
+
+
+def peak_scores(
+    curves: Curves, data: Responses, method: str, prior: tuple[Floats, Floats]
+) -> tuple[Floats, Floats]:
+    """Return each person's estimate and standard error. `prior` is each one's mean and SD."""
+    axis = _Axis(curves)
+    theta, log_prob = axis.theta(axis.index), curves.log_prob(axis.theta(axis.index))
+    estimate, se = np.empty((2, len(data)))
+    if method == "WLE":
+        bend = (curves.rate(theta + 1e-5) - curves.rate(theta - 1e-5)) / 2e-5
+        skew = curves.by_item(curves.rate(theta) * bend / np.maximum(curves.prob(theta), TINY))
+        by_row = np.hstack([curves.information(theta), skew])[curves.row_item]
+    for piece, chosen in choices(data, len(theta)):
+        curve = chosen @ log_prob
+        if method == "MAP":
+            mean, sd = (each[piece, None] if np.ptp(each[piece]) else each[piece.start] for each in prior)
+            curve -= 0.5 * ((theta - mean) / sd) ** 2
+        elif method == "WLE":
+            complete = np.all(data.answered[piece] == len(curves.formula))
+            information, skew = np.hsplit((chosen[:1] if complete else chosen) @ by_row, 2)
+            curve += _integral(skew / (2 * information + TINY) * axis.rate(axis.index))
+        points, offset, curvature = _highest(curve)
+        at, everyone = points + offset, np.arange(len(curve))
+        precision = curvature / axis.rate(at) ** 2
+        if method == "WLE":
+            precision = _evaluate(_polynomials(information, everyone * (not complete), points), offset)
+        estimate[piece], se[piece] = axis.theta(at), np.maximum(precision, TINY) ** -0.5
+        if method == "ML":
+            for edge, sign in ((0, -1), (-1, 1)):
+                beyond = curve[:, edge] > curve[everyone, points] - 1e-9
+                estimate[piece][beyond], se[piece][beyond] = sign * np.inf, np.inf
+    empty = data.answered == 0
+    estimate[empty], se[empty] = (prior[0][empty], prior[1][empty]) if method == "MAP" else (np.nan, np.nan)
+    return estimate, se
+
+
+def _integral(values: Floats) -> Floats:
+    """Integrate rows over a unit spacing, by the trapezoid rule with its end correction."""
+    return np.cumsum(values, axis=1) - values / 2 - np.gradient(values, axis=1) / 12  # type: ignore[no-any-return]

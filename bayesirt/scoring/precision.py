@@ -1,0 +1,152 @@
+"""What a test, or one form of it, can tell: sum scores, standard errors and reliability."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bayesirt.arrays import Floats, chunks
+from bayesirt.data.options import Names
+from bayesirt.errors import interval_ends
+from bayesirt.prob.abilities import as_numbers
+from bayesirt.prob.curves import TINY, Curves
+from bayesirt.prob.population import Population
+from bayesirt.quadrature.calibration import Calibration, Source, calibration_of
+from bayesirt.quadrature.likelihood import Likelihood
+from bayesirt.scoring.lattice import Lattice, moments, on_lattice, quantiles
+from bayesirt.scoring.scales import Scale, reported
+
+_DRAWS = 200
+
+
+def normal_weights(population: Population, theta: Floats) -> Floats:
+    """Return the weights, summing to one, of a single population at each of its draws."""
+    weights = np.exp(-0.5 * ((theta - population.mean) / population.sd) ** 2)
+    return weights / weights.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
+
+
+def sum_score_likelihood(curves: Curves, theta: Floats) -> Floats:
+    """Return P(sum score | ability), shaped (..., scores, points), by Lord and Wingersky (1984)."""
+    prob, top = curves.prob(theta), 0
+    total = np.zeros((*prob.shape[:-2], curves.first_step[-1] + 1, len(theta)))
+    total[..., 0, :] = 1
+    for first, categories in zip(curves.first_row, curves.categories, strict=False):
+        before = total[..., : top + 1, :].copy()
+        total[..., : top + 1, :] *= prob[..., first, None, :]
+        for k in range(1, categories):
+            total[..., k : top + k + 1, :] += before * prob[..., first + k, None, :]
+        top += categories - 1
+    return total
+
+
+def sum_score_table(
+    source: Source, items: Names | None = None, *, prob: float = 0.9, scale: Scale | None = None
+) -> pd.DataFrame:
+    """Tabulate the posterior of ability given only the sum score.
+
+    Parameters
+    ----------
+    source : Fit or ItemBank
+    items : str or list of str, optional
+        The items of one form. By default all.
+    prob : float, default 0.9
+    scale : (float, float), optional
+        As for `score`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each sum of categories counted from 0: score, theta, se, lower, upper, and
+        ``probability``, the share of the population that gets it.
+    """
+    whole = calibration_of(source)
+    known = whole.form(items).pooled()
+    grid, scores = Lattice(known).grid(), int(known.curves.first_step[-1]) + 1
+    known = known.thinned(int(np.clip(3e8 / (scores**2 * grid.size), 10, _DRAWS)))
+    mass, probability = np.zeros((scores, grid.size)), np.zeros(scores)
+    for piece in chunks(known.draws, 100_000 // mass.size):
+        part = known.pick(piece)
+        joint = sum_score_likelihood(part.curves, grid.theta) * normal_weights(part.population, grid.theta)[:, None]
+        probability += joint.sum(axis=(0, 2)) / known.draws
+        mass += np.sum(joint / (joint.sum(axis=2, keepdims=True) + TINY), axis=0) / known.draws
+    columns = np.column_stack([*moments(mass, grid), quantiles(mass, grid, np.array(interval_ends(prob)))])
+    columns[probability == 0] = np.nan
+    table = reported(pd.DataFrame(columns, columns=["theta", "se", "lower", "upper"]), scale, whole.population)
+    return table.assign(probability=probability).reset_index(names="score")
+
+
+def information_draws(known: Calibration, theta: Floats) -> Floats:
+    """Return the test information, with shape (draws, points)."""
+    size = 500_000 // (int(known.curves.first_row[-1]) * len(theta))
+    return np.vstack([known.curves.draw(piece).information(theta).sum(axis=1) for piece in chunks(known.draws, size)])
+
+
+def conditional_se(
+    source: Source,
+    theta: ArrayLike | None = None,
+    items: Names | None = None,
+    *,
+    prob: float = 0.9,
+    scale: Scale | None = None,
+) -> pd.DataFrame:
+    """Tabulate the standard error of measurement, ``1 / sqrt(information)``, over ability.
+
+    Parameters
+    ----------
+    source : Fit or ItemBank
+    theta : array_like, optional
+        By default 4 SDs on each side of the population's mean. Not on the reporting scale.
+    items : str or list of str, optional
+    prob : float, default 0.9
+    scale : (float, float), optional
+
+    Returns
+    -------
+    DataFrame
+        theta, se, and the interval (lower, upper) of that standard error over the item draws.
+    """
+    whole = calibration_of(source)
+    known = whole.form(items).pooled().thinned(_DRAWS)
+    usual = known.population.mean.mean() + known.population.sd.mean() * np.linspace(-4, 4, 33)
+    abilities = usual if theta is None else as_numbers("theta", theta).ravel()
+    se = np.maximum(information_draws(known, abilities), TINY) ** -0.5
+    columns = np.vstack([abilities, se.mean(axis=0), np.quantile(se, interval_ends(prob), axis=0)])
+    table = pd.DataFrame(columns.T, columns=["theta", "se", "lower", "upper"])
+    return reported(table, scale, whole.population, spreads=("se", "lower", "upper"))
+
+
+def reliability(source: Source, data: Any = None, items: Names | None = None, *, prob: float = 0.9) -> pd.DataFrame:
+    """Compute the share of variance in ability that the test recovers.
+
+    Parameters
+    ----------
+    source : Fit or ItemBank
+    data : Responses, path, DataFrame or array, optional
+        By default the fitted persons.
+    items : str or list of str, optional
+        The items of one form. By default all.
+    prob : float, default 0.9
+
+    Returns
+    -------
+    DataFrame
+        The columns estimate, lower and upper. The row ``marginal`` is the population's mean of
+        ``I / (I + 1 / sigma**2)``, for someone who answers every item. With responses, the row
+        ``empirical`` is ``var(EAP) / (var(EAP) + mean(se**2))`` among those who answered any.
+    """
+    known = calibration_of(source).form(items).pooled().thinned(_DRAWS)
+    theta = known.population.mean.mean() + known.population.sd.max() * np.linspace(-6, 6, 97)
+    signal = information_draws(known, theta) * known.population.sd**2
+    draws = {"marginal": np.sum(signal / (signal + 1) * normal_weights(known.population, theta), axis=1)}
+    if data is not None or known.data is not None:
+        sums = np.zeros((known.draws, 4))
+        for _, patterns, grid in on_lattice(known, known.responses(data))[1]:
+            likelihood, weight = Likelihood(patterns, grid, known.curves, known.population), patterns.weight * (patterns.answered > 0)
+            for draw in range(known.draws):
+                mean, sd = moments(likelihood.posteriors(range(draw, draw + 1)), grid)
+                sums[draw] += weight.sum(), weight @ mean, weight @ mean**2, weight @ sd**2
+        _, first, second, error = (sums / np.maximum(sums[:, :1], TINY)).T
+        draws["empirical"] = (second - first**2) / (second - first**2 + error + TINY)
+    rows = {name: [each.mean(), *np.quantile(each, interval_ends(prob))] for name, each in draws.items()}
+    return pd.DataFrame(rows, ["estimate", "lower", "upper"]).T
