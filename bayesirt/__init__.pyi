@@ -31,3 +31,12 @@ from .scoring.persons import score as score
 from .scoring.precision import conditional_se as conditional_se
 from .scoring.precision import reliability as reliability
 from .scoring.precision import sum_score_table as sum_score_table
+from . import plot as plot
+from .reporting.page import report as report
+from .studies.dif import dif as dif
+from .studies.simulation import simulation_study as simulation_study
+from .teaching.influence import power_scaling as power_scaling
+from .teaching.influence import prior_influence as prior_influence
+from .teaching.one_item import guessing_posterior as guessing_posterior
+from .teaching.predictive import prior_predictive as prior_predictive
+from .teaching.sensitivity import sensitivity as sensitivity

@@ -140,4 +140,6 @@ def pair_fit(fit: Fit, *, fdr: float = 0.05, replicates: int = 100, seed: int | 
     columns = {"item1": items[pairs.first], "item2": items[pairs.second], "n": np.rint(pairs.n).astype(int)}
     for at, (name, shown) in enumerate({"odds_ratio": np.exp, "q3": np.positive}.items()):
         columns |= {name: shown(observed[at]), f"{name}_predicted": shown(predicted[at]), f"{name}_z": z[at], f"{name}_p": p[at]}
-    return pd.DataFrame(columns).assign(flagged=large & discoveries(2 * upper_tail(weaker, replicates), fdr))
+    table = pd.DataFrame(columns).assign(flagged=large & discoveries(2 * upper_tail(weaker, replicates), fdr))
+    table.attrs["items"] = tuple(data.items)  # their order, for the map
+    return table

@@ -157,6 +157,13 @@ class Responses:
         return "\n".join(lines)
 
 
+def from_scores(scores: Ints, categories: Mapping[str, int]) -> Responses:
+    """Wrap a matrix of scores that is known to be sound, given each item's number of categories."""
+    persons = pd.RangeIndex(len(scores))
+    codings = {item: Coding.plain(count) for item, count in categories.items()}
+    return Responses(persons, codings, *pack(list(scores.T.astype(np.int8))), pd.DataFrame(index=persons))
+
+
 def pack(columns: list[Ints]) -> tuple[Ints, Ints, Ints]:
     """Turn columns of scores, with -1 for none, into `start`, `item` and `score`."""
     persons, width = len(columns[0]), len(columns)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from bayesirt.arrays import Floats
+from bayesirt.arrays import Floats, Ints
 from bayesirt.density.search import GRID_TOLERANCE
 from bayesirt.errors import listing
 
@@ -87,6 +87,12 @@ class Diagnostics:
                 f"{LEAST_ESS} are needed). Try more draws."
             )
         return failures
+
+    def worst(self, count: int) -> Ints:
+        """Return the positions of the parameters that come nearest to failing, or fail most."""
+        ess = self.mixing[["ess_bulk", "ess_tail"]].min(axis=1)
+        strain = np.maximum((self.mixing["r_hat"] - 1) / (MOST_R_HAT - 1), LEAST_ESS / ess)
+        return np.argsort(-strain.fillna(np.inf).to_numpy(), kind="stable")[:count]
 
     def __repr__(self) -> str:
         mended = f" It took {'; then '.join(self.mended)}." if self.mended else ""

@@ -33,7 +33,7 @@ def tied_rows(table: ParameterTable) -> list[Tied]:
         bounds = {at: rows[at].kernel[:2] for at in members if rows[at].free}
         if constraint is None or len(bounds) < 2:
             return [Tied((at,), (own,)) for at, own in bounds.items()]
-        alike = len({rows[at].prior for at in bounds}) == 1
+        alike = len({(rows[at].prior, rows[at].centre) for at in bounds}) == 1
         return [Tied(tuple(bounds), tuple(bounds.values()), constraint, alike)]
 
     tied = together(range(table.first[-1], len(rows)), None)
@@ -74,7 +74,8 @@ def draw_prior(table: ParameterTable, size: int, rng: np.random.Generator) -> Fl
         if row.centre < 0:
             return cut_quantiles(row.distribution, bounds, rng.random(len(which)))
         location, scale = _pooled(row, values[which])
-        return _LINKS[row.kernel.link][1](rng.normal(location, scale))  # type: ignore[no-any-return]
+        z = rng.standard_t(row.kernel.nu, len(which)) if row.kernel.nu else rng.normal(size=len(which))
+        return _LINKS[row.kernel.link][1](location + scale * z)  # type: ignore[no-any-return]
 
     for tied in tied_rows(table):
         pending = np.arange(size)
@@ -106,6 +107,7 @@ def log_prior(table: ParameterTable, values: Floats) -> Floats:
         else:
             location, scale = _pooled(row, values)
             z = (_LINKS[kernel.link][0](x) - location) / scale
+            bell = -(kernel.nu + 1) / 2 * np.log1p(z**2 / kernel.nu) if kernel.nu else -(z**2) / 2
             change = special.xlogy(kernel.log_x, x) + special.xlog1py(kernel.log_1mx, -x)
-            terms[:, column] = change - z**2 / 2 - np.log(scale)
+            terms[:, column] = change + bell - np.log(scale)
     return terms

@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayesirt.arrays import Floats, Ints, spans
 from bayesirt.errors import listing
-from bayesirt.priors.distributions import Kernel
+from bayesirt.priors.distributions import IDENTITY, LOG, LOGIT, Kernel
 from bayesirt.priors.prior import Prior
 from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.curves import Curves
@@ -83,6 +83,8 @@ class Parameter(NamedTuple):
         if not isinstance(self.prior, Prior):
             return Kernel(self.prior, self.prior)
         kernel, (lower, upper) = self.prior.kernel, self.range
+        if self.centre >= 0 and kernel.link == IDENTITY and lower == 0:  # near another row, by ratio
+            kernel = kernel._replace(link=LOGIT if upper == 1 else LOG, log_x=-1, log_1mx=-(upper == 1))
         if lower <= kernel.lower and kernel.upper <= upper:
             return kernel
         return kernel._replace(lower=max(kernel.lower, lower), upper=min(kernel.upper, upper))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayesirt.arrays import Floats
@@ -16,7 +17,7 @@ from bayesirt.data.coding import Coding
 from bayesirt.data.findings import findings
 from bayesirt.data.item_table import ItemTable, read_item_rows, read_item_table
 from bayesirt.data.options import as_list, by_item
-from bayesirt.data.responses import Responses
+from bayesirt.data.responses import Responses, from_scores
 from bayesirt.data.wide import choose_items, read_responses
 from bayesirt.errors import InputError, listing, positive_number, warn, whole_number
 from bayesirt.priors.defaults import pooling_priors
@@ -80,6 +81,18 @@ class Problem:
                     f"{row.label} has the improper prior {row.prior.formula}. Give a proper one, "
                     "or use fit_mode."
                 )
+
+
+def without_data(items: int | Mapping[str, int], spec: Specification, categories: int = 4) -> ParameterTable:
+    """State a model for so many items, or for labels with their numbers of categories."""
+    if not isinstance(items, Mapping):
+        labels = [f"Q{number + 1}" for number in range(whole_number("items", items))]
+        families = by_item(spec.family, labels, "The families")
+        count = whole_number("categories", categories, 2)
+        items = {item: 2 if family_named(families.get(item)).binary else count for item in labels}
+    # One person in each category passes every check on the data.
+    scores = np.minimum.outer(np.arange(max(items.values())), np.array(list(items.values())) - 1)
+    return pose(from_scores(scores, items), spec).table
 
 
 def facts_named(spec: Specification) -> list[str]:

@@ -16,6 +16,7 @@ from bayesirt.prob.abilities import as_numbers, over_abilities
 from bayesirt.prob.curves import Curves, draw_categories
 from bayesirt.prob.frames import items_from_frame, items_to_frame
 from bayesirt.prob.item import Item, curves_of
+from bayesirt.prob.patterns import pattern_rows
 from bayesirt.prob.population import Population
 
 
@@ -149,7 +150,7 @@ class ItemBank(Mapping[str, Item]):
     def _combine(
         self, tabulate: Callable[[Floats], Floats], join: np.ufunc, patterns: ArrayLike, theta: ArrayLike
     ) -> Floats:
-        rows = self._rows(patterns)
+        rows = pattern_rows(patterns, list(self), self.curves)
 
         def at(abilities: Floats) -> Floats:
             total = np.full((*rows.shape[:-1], len(abilities)), join.identity, dtype=float)
@@ -159,37 +160,6 @@ class ItemBank(Mapping[str, Item]):
             return total
 
         return over_abilities(at, theta, len(self), rows.shape[:-1])
-
-    def _rows(self, patterns: ArrayLike) -> Ints:
-        """Return the table row of each response, and -1 where there is none."""
-        if isinstance(patterns, pd.Series | pd.DataFrame):
-            patterns = self._in_item_order(patterns)
-        if isinstance(patterns, np.ma.MaskedArray):
-            patterns = patterns.astype(float).filled(np.nan)
-        scores = as_numbers("A pattern", patterns)
-        if scores.ndim not in (1, 2) or scores.shape[-1] != len(self):
-            raise InputError(
-                f"A pattern needs {len(self)} responses, one an item, but the patterns have shape "
-                f"{scores.shape}. Use NaN for an item that was not answered."
-            )
-        answered = ~np.isnan(scores)
-        wrong = (scores < 0) | (scores >= self.curves.categories) | (scores != np.round(scores))
-        for row, item in np.argwhere(np.atleast_2d(wrong & answered))[:1]:
-            raise InputError(
-                f"Item {list(self)[item]} is scored 0 to {self.curves.categories[item] - 1}, but "
-                f"pattern {row + 1} has {np.atleast_2d(scores)[row, item]:g}."
-            )
-        return np.where(answered, scores + self.curves.first_row[:-1], -1).astype(np.intp)
-
-    def _in_item_order(self, patterns: pd.Series | pd.DataFrame) -> Floats:
-        labels = patterns.axes[-1]
-        if not isinstance(labels, pd.RangeIndex):
-            labels = labels.map(str)
-            if unknown := [label for label in labels if label not in self]:
-                raise InputError(f"The bank has no item {listing(unknown)}.")
-            axis = patterns.ndim - 1
-            patterns = patterns.set_axis(labels, axis=axis).reindex(list(self), axis=axis)
-        return as_numbers("A pattern", patterns.astype(object).where(patterns.notna(), np.nan))
 
     def simulate(
         self,

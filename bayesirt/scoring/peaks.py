@@ -84,10 +84,7 @@ def peak_scores(
             curve += _integral(skew / (2 * information + TINY) * axis.rate(axis.index))
         points, offset, curvature = _highest(curve)
         at, everyone = points + offset, np.arange(len(curve))
-        precision = curvature / axis.rate(at) ** 2
-        if method == "WLE":
-            precision = _evaluate(_polynomials(information, everyone * (not complete), points), offset)
-        estimate[piece], se[piece] = axis.theta(at), np.maximum(precision, TINY) ** -0.5
+        estimate[piece], se[piece] = axis.theta(at), axis.rate(at) / np.sqrt(np.maximum(curvature, TINY))
         if method == "ML":
             for edge, sign in ((0, -1), (-1, 1)):
                 beyond = curve[:, edge] > curve[everyone, points] - 1e-9

@@ -1,0 +1,164 @@
+"""Item characteristic curves and category curves."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from bayesirt.arrays import Floats
+from bayesirt.data.cells import shown
+from bayesirt.data.options import Names, as_list
+from bayesirt.errors import InputError, listing
+from bayesirt.plot.style import ABILITY, DRAWS, GREY, ability_axis, curve, legend, look, panels, single, text
+from bayesirt.prob.bank import ItemBank
+from bayesirt.prob.item import Item
+from bayesirt.quadrature.calibration import Calibration, Source, calibration_of
+
+MOST_OVERLAID = 7
+_MARKS = ("b", "asymptotes", "crossings")
+
+
+def credit_draws(known: Calibration, at: int, theta: Floats) -> Floats:
+    """Return an item's expected share of its top score, shaped (draws, points)."""
+    item = known.curves.subset(np.array([at]))
+    return item.expected_score(theta)[:, 0] / (item.categories[0] - 1)  # type: ignore[no-any-return]
+
+
+def icc(
+    source: Source | Mapping[str, Source],
+    items: Names | None = None,
+    *,
+    mark: str | Sequence[str] = (),
+    grid: bool | None = None,
+    prob: float = 0.9,
+    limits: tuple[float, float] | None = None,
+    ax: Any = None,
+) -> Axes | Figure:
+    """Plot item characteristic curves, with credible bands if the source is a Fit.
+
+    Parameters
+    ----------
+    source : Fit, ItemBank, Item, or a mapping from a name to one
+        Several sources are overlaid, in a panel for each item.
+    items : str or list of str, optional
+        By default all. A polytomous item shows its expected share of the top score.
+    mark : str or list of str
+        Any of "b", "asymptotes" and "crossings".
+    grid : bool, optional
+        Give each item a panel. By default, if there are over seven.
+    prob : float, default 0.9
+    limits : (float, float), optional
+        Of ability.
+    ax : Axes, or an array of them for a grid, optional
+
+    Returns
+    -------
+    Axes, or the Figure of a grid
+    """
+    marks = as_list(mark)
+    if unknown := [each for each in marks if each not in _MARKS]:
+        raise InputError(f"Cannot mark {listing(unknown)}. Choose from {listing(_MARKS)}.")
+    if isinstance(source, Mapping) and all(isinstance(each, Item) for each in source.values()):
+        source = source if isinstance(source, ItemBank) else ItemBank(source)  # type: ignore[arg-type]
+    sources: Mapping[str, Any] = source if isinstance(source, Mapping) and not isinstance(source, ItemBank) else {"": source}
+    first = calibration_of(next(iter(sources.values()))).form(items)
+    labels, theta = first.items, ability_axis(first, limits, 121 if len(first.items) < 30 else 61)
+    knowns = {name: calibration_of(each).thinned(DRAWS).form(labels) for name, each in sources.items()}
+    if grid is None:
+        grid = len(labels) > MOST_OVERLAID and not isinstance(ax, Axes)
+    binary = first.curves.categories.max() == 2
+    vertical = "Probability of a correct answer" if binary else "Expected share of the top score"
+
+    def draw(ax: Axes, lines: list[tuple[Calibration, int, str]]) -> list[Any]:
+        handles = [curve(ax, theta, credit_draws(known, at, theta), prob, n, text(name)) for n, (known, at, name) in enumerate(lines)]
+        if marks:
+            _mark(ax, [known.averaged().form([labels[at]]) for known, at, _ in lines], marks, theta)
+        ax.set(xlim=(theta[0], theta[-1]), ylim=(-0.02, 1.02))
+        return handles
+
+    if len(labels) == 1 or not (grid or len(knowns) > 1):
+        ax = single(ax)
+        handles = draw(ax, [(known, at, name or label) for name, known in knowns.items() for at, label in enumerate(labels)])
+        ax.set(xlabel=ABILITY, ylabel=vertical, title=text(labels[0], 60) if len(labels) == 1 else "")
+        if 1 < len(handles) <= 30:
+            legend(ax, handles, beside=len(handles) > MOST_OVERLAID)
+        return ax  # type: ignore[no-any-return]
+    figure, axes = grid_of(ax, labels, vertical)
+    for at, panel in enumerate(axes):
+        handles = draw(panel, [(known, at, name) for name, known in knowns.items()])
+        if at == 0 and len(handles) > 1:
+            legend(panel, handles)
+    return figure
+
+
+def grid_of(axes: Any, labels: Sequence[str], vertical: str) -> tuple[Figure, list[Axes]]:
+    """Return a titled panel for each item, with one pair of axis labels for all."""
+    many = len(labels) > 12
+    columns = int(np.ceil(np.sqrt(len(labels) * (1 if many else 1.3))))
+    figure, listed = panels(axes, len(labels), (1.7, 1.4) if many else (3, 2.4), columns)
+    for at, (ax, label) in enumerate(zip(listed, labels, strict=True)):
+        ax.set_title(text(label, 20 if many else 32), fontsize=9, y=1, pad=3)
+        ax.tick_params(labelsize=8)
+        if many and axes is None:  # inner ticks only repeat the outer ones, and are slow to draw
+            ax.xaxis.set_major_locator(MaxNLocator(4)) if at + columns >= len(labels) else ax.set_xticks([])
+            ax.set_yticks([] if at % columns else [0, 0.5, 1])
+    if axes is None:
+        figure.supxlabel(ABILITY, fontsize="medium")
+        figure.supylabel(vertical, fontsize="medium")
+    return figure, listed
+
+
+def _mark(ax: Axes, items: list[Calibration], marks: list[str], theta: Floats) -> None:
+    for number, known in enumerate(items):
+        faint = {"color": look(number)["color"], "linewidth": 0.8, "linestyle": ":"}
+        if "b" in marks:
+            steps = known.curves.steps[0]
+            heights = credit_draws(known, 0, steps)[0]
+            ax.vlines(steps, -0.02, heights, **faint)
+            ax.plot(steps, heights, "o", color=faint["color"], markersize=5)
+        for level in (known.curves.c[0, 0], known.curves.d[0, 0]) if "asymptotes" in marks else ():
+            if 0 < level < 1:
+                ax.axhline(level, **faint)
+    fine = np.linspace(theta[0], theta[-1], 2001)
+    for one, other in combinations([credit_draws(known, 0, fine)[0] for known in items] * ("crossings" in marks), 2):
+        apart = np.flatnonzero(np.abs(one - other) > 1e-12)
+        crossed = apart[1:][np.diff(np.sign((one - other)[apart])) != 0]
+        ax.plot(fine[crossed], one[crossed], "o", color=GREY, markerfacecolor="none", markersize=9)
+
+
+def categories(
+    source: Source, item: str | None = None, *, prob: float = 0.9, limits: tuple[float, float] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Plot the probability of each category of one item.
+
+    Parameters
+    ----------
+    source : Fit, ItemBank or Item
+    item : str, optional
+        Needed if the source has several.
+    prob, limits, ax
+        As for `icc`.
+
+    Returns
+    -------
+    Axes
+    """
+    known = one_item(source, item).thinned(DRAWS)
+    ax, theta, coding = single(ax), ability_axis(known, limits), known.codings[known.items[0]]
+    names = ("wrong", "right") if coding.key else [shown(code).strip("'") for code in coding.codes]
+    table = known.curves.prob(theta)
+    legend(ax, [curve(ax, theta, table[:, k], prob, k, text(name)) for k, name in enumerate(names)], "Answer", beside=True)
+    ax.set(xlabel=ABILITY, ylabel="Probability", ylim=(-0.02, 1.02), title=text(known.items[0], 60))
+    return ax
+
+
+def one_item(source: Source, item: str | None) -> Calibration:
+    """Return the draws of just one item."""
+    known = calibration_of(source).form(item)
+    if len(known.items) > 1:
+        raise InputError(f"This plot is of one item. Name one of {listing(known.items)}.")
+    return known

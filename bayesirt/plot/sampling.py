@@ -1,0 +1,93 @@
+"""Plots that show whether a sampler can be trusted."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy import stats
+
+from bayesirt.inference.result import Fit
+from bayesirt.plot.style import BLUE, GREY, band, legend, look, panels, single, text
+from bayesirt.studies.replication import RANK_DRAWS
+from bayesirt.studies.simulation import CELL, Study
+
+
+def energy(fit: Fit, *, ax: Axes | None = None) -> Axes:
+    """Plot the sampler's energy against its changes from draw to draw. They should overlap.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    ax, energies = single(ax), fit.statistics["energy"]
+    series = {"Energy, centred": energies - energies.mean(), "Change between draws": np.diff(energies)}
+    edges = np.linspace(-4, 4, 41) * energies.std()
+    heights = {name: np.histogram(values, edges, density=True)[0] for name, values in series.items()}
+    legend(ax, [ax.stairs(each, edges, label=name, linewidth=1.6, **look(n)) for n, (name, each) in enumerate(heights.items())])
+    ax.set(xlabel="Energy", ylabel="Density", yticks=[], ylim=(0, 1.35 * max(map(np.max, heights.values()))))
+    return ax
+
+
+def ranks(fit: Fit, count: int = 3, *, ax: Any = None) -> Figure:
+    """Plot each chain's ranks among all draws, for the parameters that mix worst.
+
+    Parameters
+    ----------
+    fit : Fit
+    count : int, default 3
+    ax : array of Axes, optional
+
+    Returns
+    -------
+    Figure
+        Chains that agree give level histograms.
+    """
+    worst = fit.diagnostics.worst(count)
+    figure, axes = panels(ax, len(worst), (2.6, 2.6), 4)
+    chains, edges = len(fit.values), np.linspace(0, 1, 21)
+    for at, panel in zip(worst, axes, strict=True):
+        for chain, own in enumerate(stats.rankdata(fit.values[..., at]).reshape(chains, -1) / len(fit.draws)):
+            heights = 0.55 * np.histogram(own, edges, density=True)[0]
+            panel.stairs(chain + heights, edges, baseline=chain, fill=True, color=look(chain)["color"], alpha=0.7)
+        panel.hlines(np.arange(chains) + 0.55, 0, 1, color="black", linewidth=0.6, linestyle="--")
+        panel.set(xticks=[], yticks=[], xlabel="Rank", xlim=(0, 1))
+        panel.set_title(text(fit.diagnostics.mixing.index[at], 22), fontsize="medium")
+    axes[0].set_yticks(np.arange(chains) + 0.3, [f"Chain {chain + 1}" for chain in range(chains)])
+    return figure
+
+
+def calibration_ranks(study: Study, *, ax: Any = None) -> Figure:
+    """Plot how far each parameter's ranks are from uniform, a panel for each cell of a study.
+
+    Parameters
+    ----------
+    study : Study
+    ax : array of Axes, optional
+
+    Returns
+    -------
+    Figure
+        With a right sampler, all of a panel's lines stay in its band in 95% of studies.
+    """
+    cells = study.estimates.groupby(CELL, sort=False)
+    varied = [at for at, name in enumerate(CELL) if study.estimates[name].nunique() > 1] or [0]
+    figure, axes = panels(ax, cells.ngroups, (2.4, 2.0), 5, sharex=True, sharey=True)
+    uniform = np.linspace(0, 1, RANK_DRAWS + 2)
+    for (cell, rows), panel in zip(cells, axes, strict=True):
+        parameters = rows.groupby(["item", "parameter"])["rank"]
+        limit = stats.kstwo.isf(0.05 / parameters.ngroups, rows["replication"].nunique())
+        band(panel, [0, 1], -limit, limit, GREY)
+        for _, own in parameters:
+            below = np.cumsum(np.bincount(own + 1, minlength=len(uniform))) / len(own)
+            panel.plot(uniform, below - uniform, color=BLUE, linewidth=0.5, alpha=0.6)
+        panel.set_title(text(", ".join(str(cell[at]) for at in varied), 24), fontsize="medium")
+    if ax is None:
+        figure.supxlabel("Rank of the truth among the draws", fontsize="medium")
+        figure.supylabel("Share below, less uniform", fontsize="medium")
+    return figure

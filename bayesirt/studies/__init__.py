@@ -1,0 +1,1 @@
+"""Work that fits models of its own: differential item functioning, and simulations."""

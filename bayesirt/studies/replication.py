@@ -1,0 +1,55 @@
+"""One replication of a simulation study: draw a truth, simulate, fit, and compare."""
+
+import hashlib
+import warnings
+from importlib.metadata import version
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesirt.arrays import Floats
+from bayesirt.data.responses import from_scores
+from bayesirt.errors import ConvergenceWarning
+from bayesirt.inference.sampling import sample
+from bayesirt.priors.drawing import draw_prior
+from bayesirt.priors.parameters import ParameterTable
+from bayesirt.priors.problem import Problem
+
+RANK_DRAWS = 99
+
+
+class Replication(NamedTuple):
+    """All that determines a replication. `truth` has a value a row, or is drawn from the prior."""
+
+    table: ParameterTable
+    truth: Floats | None
+    persons: int
+    draws: int
+    seed: int
+    number: int
+
+    @property
+    def key(self) -> str:
+        """A digest of the above, which names its file and seeds it."""
+        rows = [(row.label, row.distribution.to_dict() if row.free else row.prior, row.centre) for row in self.table.rows]
+        truth = None if self.truth is None else self.truth.tolist()
+        return hashlib.sha256(repr((self.table.families, self.table.D, rows, truth, *self[2:])).encode()).hexdigest()[:24]
+
+    @property
+    def file_name(self) -> str:
+        """Where it is kept. Another release runs it afresh."""
+        return f"{self.key}-{version('bayesirt')}.parquet"
+
+
+def replicate(job: Replication) -> pd.DataFrame:
+    """Return the fit's summary, with each parameter's truth and the rank of that truth."""
+    table, rng = job.table, np.random.default_rng(int(job.key, 16))
+    truth = draw_prior(table, 1, rng)[0] if job.truth is None else job.truth
+    scores = table.bank(truth).simulate(job.persons, rng).to_numpy()
+    data = from_scores(scores, dict(zip(table.items, table.categories.tolist(), strict=True)))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # it is a column
+        fit = sample(Problem(table, data), draws=job.draws, seed=int(rng.integers(2**31)), cores=1, progress=False)
+    thinned = fit.draws[np.arange(RANK_DRAWS) * len(fit.draws) // RANK_DRAWS]
+    ranks = np.sum(thinned < truth[table.free], axis=0)
+    return fit.summary().iloc[:, :6].assign(truth=truth[table.free], rank=ranks, converged=fit.converged)

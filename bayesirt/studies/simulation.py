@@ -1,0 +1,192 @@
+"""Simulation studies: recovery, coverage and simulation-based calibration."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor, as_completed
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import loky
+import numpy as np
+import pandas as pd
+from rich.console import Console
+from rich.progress import track
+from scipy import stats
+
+from bayesirt.arrays import Floats
+from bayesirt.data.options import as_list
+from bayesirt.data.writing import replacing
+from bayesirt.density.kernels.callback import log_density
+from bayesirt.errors import ConvergenceWarning, InputError, warn, whole_number
+from bayesirt.priors.parameters import ParameterTable
+from bayesirt.priors.problem import without_data
+from bayesirt.priors.specification import Families, Specification
+from bayesirt.prob.bank import ItemBank
+from bayesirt.studies.replication import RANK_DRAWS, Replication, replicate
+
+CELL = ["family", "persons", "items", "priors"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """The result of `simulation_study`.
+
+    Attributes
+    ----------
+    estimates : DataFrame
+        A row for each replication and parameter: its truth, mean, SD, 90% interval, the rank of
+        the truth among 99 draws, and whether the fit converged.
+    failures : DataFrame
+        A row for each replication that raised, with the error.
+    """
+
+    estimates: pd.DataFrame
+    failures: pd.DataFrame
+
+    def summary(self) -> pd.DataFrame:
+        """Summarise each cell of the design and each kind of parameter.
+
+        Returns
+        -------
+        DataFrame
+            ``replications``, ``unconverged`` (which are included) and ``failed``; ``bias``,
+            ``rmse``, the mean posterior ``sd`` and the ``coverage`` of 90% intervals; and
+            ``rank_p``, the smallest p-value for uniform ranks among the cell's parameters of that
+            kind, corrected for all of the cell's. Ranks are uniform only if truths are drawn from
+            the prior.
+        """
+        failed, lines = self.failures.groupby(CELL).size(), []
+        for cell, rows in self.estimates.groupby(CELL, sort=False):
+            p_values = rows.groupby(["parameter", "item"])["rank"].agg(_uniformity)
+            for parameter, own in rows.groupby("parameter", sort=False):
+                error = own["mean"] - own["truth"]
+                lines.append(
+                    dict(zip(CELL, cell, strict=True))
+                    | {
+                        "parameter": parameter,
+                        "replications": own["replication"].nunique(),
+                        "unconverged": own.loc[~own["converged"], "replication"].nunique(),
+                        "failed": failed.get(cell, 0),
+                        "bias": error.mean(),
+                        "rmse": np.sqrt(np.mean(error**2)),
+                        "sd": own["sd"].mean(),
+                        "coverage": own["truth"].between(own["lower"], own["upper"]).mean(),
+                        "rank_p": min(p_values[parameter].min() * len(p_values), 1),
+                    }
+                )
+        return pd.DataFrame(lines)
+
+    def __repr__(self) -> str:
+        failures = f"\n\nFailed:\n{self.failures.to_string(max_rows=20)}" if len(self.failures) else ""
+        return self.summary().round(3).to_string(index=False) + failures
+
+
+def _uniformity(ranks: pd.Series) -> float:
+    """Return the Kolmogorov-Smirnov p-value of ranks, spread evenly within each whole rank."""
+    spread = (ranks + np.random.default_rng(0).random(len(ranks))) / (RANK_DRAWS + 1)
+    return float(stats.kstest(spread, "uniform").pvalue)
+
+
+def simulation_study(
+    family: Families | Sequence[Families],
+    persons: int | Sequence[int],
+    items: int | Sequence[int] | ItemBank = 20,
+    *,
+    priors: Mapping[str, Mapping[str, Any] | None] | None = None,
+    replications: int = 100,
+    categories: int = 4,
+    D: float | None = None,
+    sigma: Any = None,
+    draws: int = 500,
+    seed: int = 0,
+    executor: Executor | None = None,
+    folder: str | os.PathLike[str] | None = "bayesirt-study",
+) -> Study:
+    """Simulate, fit and summarise, for every combination of family, persons, items and priors.
+
+    Parameters
+    ----------
+    family : str, mapping from item to str, or a list of those
+    persons : int or list of int
+    items : int, list of int, or ItemBank
+        A number of items, Q1, Q2.., whose truth is drawn from the prior in each replication; or
+        the true items themselves.
+    priors : mapping, optional
+        From a name to a value of ``priors=`` for `fit`, where None is the defaults.
+    replications : int, default 100
+    categories : int, default 4
+        Of each polytomous item that is drawn.
+    D, sigma, draws
+        As for `fit`.
+    seed : int, default 0
+        With the design, it fixes every result, whatever the executor.
+    executor : concurrent.futures.Executor, optional
+        By default a process for each core. For Dask, pass ``client.get_executor()``.
+    folder : path or None, default "bayesirt-study"
+        Each replication is kept here as it ends, and is not run again.
+
+    Returns
+    -------
+    Study
+    """
+    jobs = list(_jobs(family, persons, items, priors, whole_number("replications", replications), categories, D, sigma, draws, seed))
+    paths = [None if folder is None else Path(folder) / job.file_name for _, job in jobs]
+    results: dict[int, Any] = {at: pd.read_parquet(path) for at, path in enumerate(paths) if path and path.exists()}
+    with ExitStack() as stack:
+        if executor is None and len(results) < len(jobs):
+            log_density()  # Numba's cache has no lock, so it is filled before the workers start
+            executor = loky.ProcessPoolExecutor(loky.cpu_count())
+            stack.callback(executor.shutdown, kill_workers=True)
+        pending = {executor.submit(replicate, job): at for at, (_, job) in enumerate(jobs) if executor and at not in results}
+        stack.callback(lambda: [future.cancel() for future in pending])
+        console = Console(stderr=True)
+        for future in track(as_completed(pending), "Simulating", len(pending), console=console, transient=True, disable=not console.is_terminal):
+            at = pending[future]
+            results[at] = future.exception() or future.result()
+            if (path := paths[at]) and isinstance(results[at], pd.DataFrame):
+                with replacing(path) as scratch:
+                    results[at].to_parquet(scratch)
+
+    done, failed = [], []
+    for at, (cell, job) in enumerate(jobs):
+        labels = dict(zip(CELL, cell, strict=True)) | {"replication": job.number}
+        if isinstance(results[at], pd.DataFrame):
+            done.append(results[at].assign(**labels)[[*labels, *results[at]]])
+        else:
+            failed.append(labels | {"error": repr(results[at])})
+    if not done:
+        raise RuntimeError("Every replication failed.") from results[0]
+    if failed:
+        warn(f"{len(failed)} of {len(jobs)} replications failed, as with {failed[0]['error']}.", ConvergenceWarning)
+    return Study(pd.concat(done, ignore_index=True), pd.DataFrame(failed, columns=[*CELL, "replication", "error"]))
+
+
+def _jobs(
+    family: Any, persons: Any, items: Any, priors: Any, replications: int, categories: int, D: Any, sigma: Any, draws: int, seed: int
+) -> Iterator[tuple[tuple[Any, ...], Replication]]:
+    if priors and priors.keys() & {"a", "b", "c", "d", "sigma"}:
+        priors = {"given": priors}
+    bank = items if isinstance(items, ItemBank) else None
+    shapes = as_list(items) if bank is None else [{label: item.categories for label, item in bank.items()}]
+    families = [family] if isinstance(family, str | Mapping) else family
+    for each, shape, (name, prior) in product(families, shapes, (priors or {"default": None}).items()):
+        table = without_data(shape, Specification(each, prior, D=D, sigma=sigma), categories)
+        truth = None if bank is None else _values_of(bank, table)
+        for size, number in product(as_list(persons), range(replications)):
+            cell = ("+".join(dict.fromkeys(table.families.values())), size, len(table.items), name)
+            yield cell, Replication(table, truth, whole_number("persons", size), draws, seed, number)
+
+
+def _values_of(bank: ItemBank, table: ParameterTable) -> Floats:
+    """Return the bank as a value for each row."""
+    values = []
+    for row in table.rows[: table.first[-1]]:
+        item = bank[row.item]
+        if (item.family, item.parameters.get("D", table.D)) != (table.families[row.item], table.D):
+            raise InputError(f"The true item {row.item} is a {item.family} with D = {item.D:g}, so family and D must say so.")
+        value = item.asymptotes[1] if (row.name, row.step) == ("d", 0) else getattr(item, row.name)
+        values.append(value[row.step - 1] if row.step else value)
+    return np.array([*values, bank.mu, bank.sigma])

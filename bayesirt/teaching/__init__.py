@@ -1,0 +1,1 @@
+"""What priors claim, how much the data overrule them, and what moves when they change."""

@@ -1,0 +1,99 @@
+"""Refit under several priors on guessing, and see what moves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayesirt.checks.comparison import compare_parameters, loo
+from bayesirt.inference.result import Fit
+from bayesirt.inference.sampling import sample
+from bayesirt.priors.item_rows import checked
+from bayesirt.priors.prior import Prior
+from bayesirt.scoring.persons import score
+from bayesirt.teaching.influence import estimated_columns
+
+_STRENGTHS = {"uniform": 0, "weak": 5, "default": 20, "strong": 200}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sensitivity:
+    """The result of `sensitivity`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row a prior: ``mean_c``; the largest change from the original fit in any item's c, a
+        and b (``c_moved`` and so on), in any item's curve between -3 and 3, and in any person's
+        EAP; LOO's ``elpd``, with its gap to the original's and that gap's SE; and ``converged``.
+    fits : mapping of str to Fit
+    """
+
+    table: pd.DataFrame
+    fits: Mapping[str, Fit]
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """Each item's parameters under each prior."""
+        return compare_parameters(self.fits)
+
+    def __repr__(self) -> str:
+        return self.table.round(3).to_string()
+
+
+def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> Sensitivity:
+    """Refit with other priors on c, keeping all else.
+
+    Parameters
+    ----------
+    fit : Fit
+        A 3PL or 4PL, or a mixed test that has such items.
+    priors : mapping of str to Prior or float, optional
+        By default uniform, weak, default and strong, which are `Prior.guessing` with strengths
+        0, 5, 20 and 200, and c fixed at 1 / options. Unknown options count as 5.
+
+    Returns
+    -------
+    Sensitivity
+    """
+    guessed, table = estimated_columns(fit, "c"), fit.problem.table
+
+    def prior_for(name: str, item: str) -> Prior | float:
+        options = fit.data.options.get(item, 5)
+        if priors is not None:
+            return priors[name]
+        return 1 / options if name == "fixed" else Prior.guessing(options, _STRENGTHS[name])
+
+    fits = {}
+    for name in priors or [*_STRENGTHS, "fixed"]:
+        rows = list(table.rows)
+        for at in table.free[guessed]:
+            rows[at] = checked(rows[at]._replace(prior=prior_for(name, rows[at].item), centre=-1, spread=-1))
+        problem = replace(fit.problem, table=replace(table, rows=tuple(rows)))
+        settings = {key: fit.settings[key] for key in ("draws", "chains", "seed")}
+        fits[name] = fit if tuple(rows) == table.rows else sample(problem, **settings)
+
+    def measures(each: Fit) -> dict[str, np.ndarray]:
+        curves = each.bank().curves
+        return {
+            "c": curves.c,
+            "a": curves.slope / table.item_D,
+            "b": curves.steps,
+            "curve": each.calibration.thinned(200).curves.prob(np.linspace(-3, 3, 31)).mean(axis=0),
+            "score": score(each)["theta"].to_numpy(),
+        }
+
+    base, base_loo, lines = measures(fit), loo(fit), {}
+    for name, each in fits.items():
+        own, own_loo = (base, base_loo) if each is fit else (measures(each), loo(each))
+        gaps = (own_loo.elpd_i - base_loo.elpd_i).to_numpy()
+        lines[name] = {
+            "mean_c": own["c"][own["c"] > 0].mean() if own["c"].any() else 0.0,
+            **{f"{key}_moved": np.abs(own[key] - base[key]).max() for key in own},
+            "elpd": own_loo.elpd,
+            "elpd_diff": gaps.sum(),
+            "elpd_diff_se": gaps.std() * np.sqrt(len(gaps)),
+            "converged": each.converged,
+        }
+    return Sensitivity(pd.DataFrame.from_dict(lines, orient="index").rename_axis("prior"), fits)
