@@ -12,6 +12,7 @@ from bayesirt.checks.flagging import discoveries, standardised, upper_tail
 from bayesirt.checks.kernels.responses import subtract_expected
 from bayesirt.checks.replicates import Replicator
 from bayesirt.data.classical import item_moments
+from bayesirt.data.responses import Responses
 from bayesirt.errors import InputError
 from bayesirt.inference.result import Fit
 from bayesirt.quadrature.likelihood import Likelihood
@@ -20,7 +21,7 @@ from bayesirt.quadrature.sums import as_matrix
 
 LEAST_TOGETHER = 20  # persons who answered both items
 LEAST_Q3 = 0.1  # a smaller excess is not flagged, however sure
-MOST_PAIRS = 2_000_000
+MOST_ITEMS = 3000
 
 
 class Pairs:
@@ -30,12 +31,10 @@ class Pairs:
         data = self._data = replicator.data
         self._root_weight = None if np.ptp(replicator.weight) == 0 else np.sqrt(replicator.weight, dtype=np.float32)[data.person]
         self._complete, self._ones = data.share_missing == 0, np.ones(len(data.score), np.float32)
-        if len(data.items) ** 2 > 100 * MOST_PAIRS:
-            raise _too_many()
+        if too_many_pairs(data):
+            raise InputError(f"Pairs are checked in tests of up to {MOST_ITEMS:,} items. Fit a part of this one.")
         together = self._products(self._ones)
         self.first, self.second = np.nonzero(np.triu(together >= LEAST_TOGETHER, 1))
-        if len(self.first) > MOST_PAIRS:
-            raise _too_many()
         self.n = together[self.first, self.second]
         self._sizes = self._by_item(self._ones)
 
@@ -79,8 +78,9 @@ class Pairs:
         return np.log((both + 0.5) * (self.n - both - first - second + 0.5) / ((first + 0.5) * (second + 0.5)))  # type: ignore[no-any-return]
 
 
-def _too_many() -> InputError:
-    return InputError(f"This test has over {MOST_PAIRS:,} pairs of items, which is the limit. Fit a part of it.")
+def too_many_pairs(data: Responses) -> bool:
+    """Tell whether a table of every two items would be too large."""
+    return len(data.items) > MOST_ITEMS
 
 
 def _against_replicates(statistic: Callable[[Ints], Floats], scores: Ints, replicates: Iterable[Ints]) -> tuple[Floats, ...]:

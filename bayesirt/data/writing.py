@@ -45,6 +45,13 @@ def _escaped(column: pd.Series) -> pd.Series:
     return text.mask(text.str.match(_FORMULA), "'" + text)
 
 
+def csv_text(table: pd.DataFrame) -> str:
+    """Return what `write_csv` writes."""
+    table = table.reset_index(allow_duplicates=True) if any(table.index.names) else table
+    safe = pd.concat([_escaped(column) for _, column in table.items()], axis="columns")
+    return str(safe.to_csv(index=False, header=list(_escaped(pd.Series(table.columns))), lineterminator="\n"))
+
+
 def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write a table's columns as CSV that is safe to open in a spreadsheet.
 
@@ -55,10 +62,7 @@ def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     path : path
         Text that would run as a formula is written behind an apostrophe.
     """
-    table = table.reset_index(allow_duplicates=True) if any(table.index.names) else table
-    safe = pd.concat([_escaped(column) for _, column in table.items()], axis="columns")
-    header = list(_escaped(pd.Series(table.columns)))
-    text = safe.to_csv(index=False, header=header, lineterminator="\n")
+    text = csv_text(table)
     with replacing(path) as scratch:
         # Without the mark, Excel reads accents in the machine's own code page.
         scratch.write_text(text, "utf-8" if text.isascii() else "utf-8-sig", newline="")

@@ -119,14 +119,18 @@ class Fit:
         """The families and the size of the data, in a line."""
         return f"{self.family} fit of {len(self.data):,} persons and {len(self.data.items):,} items"
 
-    def __repr__(self) -> str:
+    def describe(self, most_rows: int | None = 60) -> str:
+        """Return the model, the summary and the verdict on convergence, as text."""
         table = self.summary().to_string(
             index=False,
-            max_rows=60,
+            max_rows=most_rows,
             float_format="{:.3f}".format,
             formatters=dict.fromkeys(["ess_bulk", "ess_tail"], "{:.0f}".format),
         )
-        return f"{self.title}. {self.problem.table.identification}\n{self.diagnostics}\n\n{table}"
+        return f"{self.title}. {self.problem.table.identification}\n\n{table}\n\n{self.diagnostics}"
+
+    def __repr__(self) -> str:
+        return self.describe()
 
 
 def load(path: str | os.PathLike[str]) -> Fit:

@@ -152,7 +152,7 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
 def _responses(source: Any, spec: Specification) -> tuple[Responses, ItemTable]:
     if not isinstance(source, Responses):
         return read_responses(source, item_table=spec.item_table, facts=facts_named(spec)), ItemTable()
-    design = ItemTable() if spec.item_table is None else read_item_table(spec.item_table)
+    design = ItemTable() if spec.item_table is None or spec.item_table is False else read_item_table(spec.item_table)
     if clash := [name for name in facts_named(spec) if name in source.codings]:
         raise InputError(f"{listing(clash)} was read as an item. Read it with facts={clash}.")
     chosen = choose_items(source.items, None, design)

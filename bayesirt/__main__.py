@@ -1,0 +1,5 @@
+"""``python -m bayesirt``."""
+
+from bayesirt.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,99 @@
+"""Run the checks that a report rests on, and put what they show in plain words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayesirt.checks.comparison import Loo
+from bayesirt.checks.items import LEAST_ITEM_REST, LEAST_RMSD, empirical_curves, item_fit
+from bayesirt.checks.pairs import pair_fit, too_many_pairs
+from bayesirt.checks.persons import person_fit
+from bayesirt.checks.whole_test import ModelFit, model_fit
+from bayesirt.data.findings import reversed_items
+from bayesirt.inference.result import Fit
+from bayesirt.scoring.precision import reliability
+
+WEAK_SLOPE = 0.35  # of D a, in SDs of ability
+POOR_SRMSR = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The checks on one fit. A test with too many pairs has None for `pairs` and `whole`."""
+
+    fit: Fit
+    loo: Loo
+    items: pd.DataFrame
+    curves: pd.DataFrame
+    pairs: pd.DataFrame | None
+    whole: ModelFit | None
+    reliability: pd.DataFrame
+    odd_persons: int
+
+    @property
+    def dependent(self) -> pd.DataFrame:
+        """The flagged pairs, those that go together most first."""
+        if self.pairs is None:
+            return pd.DataFrame(columns=["item1", "item2", "excess"])
+        flagged = self.pairs[self.pairs["flagged"]]
+        return flagged.assign(excess=flagged["q3"] - flagged["q3_predicted"]).sort_values("excess", ascending=False)
+
+    @property
+    def several_dimensions(self) -> bool:
+        """Whether the correlations misfit widely, and not just in a pair or two."""
+        poor = self.whole is not None and self.whole.srmsr_excess > POOR_SRMSR and self.whole.srmsr_p < 0.05
+        together = self.dependent[self.dependent["excess"] > 0]
+        involved = len({*together["item1"], *together["item2"]})
+        return poor and len(together) >= 4 and 2 * involved >= len(self.items)
+
+    def concerns(self) -> dict[str, list[str]]:
+        """Return the reasons to look at each item that has any, the worst item first."""
+        known, backwards = self.fit.calibration, set(reversed_items(self.fit.data))
+        slopes = known.curves.slope.mean(axis=0) * known.population.pooled().sd.mean()
+        reasons, severity = {}, {}
+        for row, slope, counts in zip(self.items.itertuples(), slopes, self.fit.data.counts, strict=True):
+            own, gap = [], row.item_rest - row.item_rest_predicted
+            if row.item in backwards:
+                own.append("runs against the rest of the test, so check its key or reverse it")
+            elif np.count_nonzero(counts) == 1:
+                own.append("has the same answer from everyone, so its estimates rest on the prior")
+            elif slope < WEAK_SLOPE:
+                own.append(f"says little about ability (slope {slope:.2f})")
+            if row.flagged and row.item not in backwards:
+                if abs(gap) >= LEAST_ITEM_REST and (abs(row.item_rest_z) > 2.5 or row.rmsd < LEAST_RMSD):
+                    own.append(
+                        f"separates persons {'better' if gap > 0 else 'worse'} than the model says "
+                        f"(item-rest correlation {row.item_rest:.2f}, predicted {row.item_rest_predicted:.2f})"
+                    )
+                else:
+                    own.append(f"strays from its curve by about {100 * row.rmsd:.0f} percentage points")
+            if own:
+                reasons[row.item], severity[row.item] = own, (row.item in backwards, row.flagged, row.rmsd)
+        return {item: reasons[item] for item in sorted(reasons, key=severity.__getitem__, reverse=True)}
+
+
+def gather(fit: Fit, loo: Loo) -> Evidence:
+    """Run the checks."""
+    paired = not too_many_pairs(fit.data)
+    return Evidence(
+        fit,
+        loo,
+        item_fit(fit),
+        empirical_curves(fit, replicates=100),
+        pair_fit(fit) if paired else None,
+        model_fit(fit) if paired else None,
+        reliability(fit),
+        int(person_fit(fit)["flagged"].sum()),
+    )
+
+
+def reliability_in_words(value: float) -> str:
+    """Say what scores of this reliability are good for."""
+    if value >= 0.9:
+        return "high enough for decisions about individuals"
+    if value >= 0.8:
+        return "good for most uses, though not for weighty decisions about individuals"
+    if value >= 0.7:
+        return "enough to compare groups, but rough for individuals"
+    return "too low to say much about individuals"

@@ -1,0 +1,91 @@
+"""The report's pictures."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from bayesirt import plot
+from bayesirt.arrays import Floats
+from bayesirt.plot.curves import credit_draws
+from bayesirt.plot.style import BLUE, RED, single
+from bayesirt.reporting.evidence import Evidence
+
+MOST_CARDS = 600
+
+
+def _picture(draw: Callable[..., Any], size: tuple[float, float], panels: int = 1) -> str:
+    """Return a plot as a data URL. An image can run no script, whatever its labels say."""
+    # The browser draws the text, so it has glyphs that matplotlib's fonts may lack.
+    style = {"svg.fonttype": "none", "svg.hashsalt": "bayesirt", "text.usetex": False, "font.size": 9}
+    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure, text = Figure(size, layout="constrained"), io.BytesIO()
+        draw(ax=figure.subplots(1, panels))
+        figure.savefig(text, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(text.getvalue()).decode()
+
+
+def _pareto(evidence: Evidence, ax: Any) -> None:
+    ax, k = single(ax), evidence.loo.pareto_k.to_numpy()
+    ax.stairs(*np.histogram(k[np.isfinite(k)], 40), fill=True, color=BLUE)
+    ax.axvline(evidence.loo.good_k, color=RED, linestyle="--")
+    ax.set(xlabel="Pareto k (unreliable beyond the dashed line)", ylabel="Persons")
+
+
+def pictures(evidence: Evidence, asymptotes: list[str]) -> dict[str, str]:
+    """Draw the plots of the whole test."""
+    fit, half = evidence.fit, (4.6, 3.0)
+    worst = len(fit.diagnostics.worst(3))
+    drawn = {
+        "energy": _picture(partial(plot.energy, fit), (3.2, 2.4)),
+        "ranks": _picture(partial(plot.ranks, fit), (6.0, 2.4), worst),
+        "information": _picture(partial(plot.information, fit), half),
+        "wright": _picture(partial(plot.wright_map, fit), (9.2, 4.2)),
+        "pareto": _picture(partial(_pareto, evidence), (4.6, 2.2)),
+    }
+    if evidence.whole is not None and evidence.pairs is not None:
+        drawn["scores"] = _picture(partial(plot.score_distribution, evidence.whole), half)
+        if len(evidence.pairs):
+            side = 6.4 if len(fit.data.items) > 12 else 4.4
+            drawn["pairs"] = _picture(partial(plot.pairs, evidence.pairs), (side, 0.82 * side))
+    for name in asymptotes:
+        drawn[name] = _picture(partial(plot.prior_influence, fit, name), (9.2, 3.0), 2)
+    return drawn
+
+
+class Card(NamedTuple):
+    """An item's small plot, as coordinates in a box of 100 by 60. The template draws it."""
+
+    curve: str
+    band: str
+    points: list[tuple[float, float]]
+
+
+def cards(evidence: Evidence, first: list[str]) -> tuple[dict[str, Card], tuple[float, float]]:
+    """Return a card for each item, or for `first` and as many more as fit, and their range."""
+    known, table = evidence.fit.calibration.thinned(100), evidence.curves
+    limits = (float(np.floor(table["theta"].min() - 0.3)), float(np.ceil(table["theta"].max() + 0.3)))
+    theta, kept = np.linspace(*limits, 31), set(list(dict.fromkeys([*first, *known.items]))[:MOST_CARDS])
+
+    def placed(x: Floats, y: Floats) -> list[tuple[float, float]]:
+        across = np.round(100 * (x - limits[0]) / (limits[1] - limits[0]), 1)
+        return list(zip(across.tolist(), np.round(60 - 60 * y, 1).tolist(), strict=True))
+
+    def path(x: Floats, y: Floats) -> str:
+        return " ".join(f"{left},{top}" for left, top in placed(x, y))
+
+    values, rows, made = table[["theta", "observed", "lower", "upper"]].to_numpy(), table.groupby("item").indices, {}
+    for at, item in enumerate(known.items):
+        if item in kept and item in rows:
+            x, *scores = values[rows[item]].T
+            observed, lower, upper = np.array(scores) / (known.curves.categories[at] - 1)
+            band = path(np.r_[x, x[::-1]], np.r_[lower, upper[::-1]])
+            made[item] = Card(path(theta, credit_draws(known, at, theta).mean(axis=0)), band, placed(x, observed))
+    return made, limits

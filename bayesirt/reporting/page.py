@@ -1,0 +1,114 @@
+"""Fill the report's template."""
+
+import math
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+
+from bayesirt.checks.comparison import compare_parameters, loo, named_fits, ranked, require_same_data
+from bayesirt.data.writing import replacing
+from bayesirt.errors import ConvergenceWarning
+from bayesirt.inference.result import Fit
+from bayesirt.reporting.evidence import Evidence, gather, reliability_in_words
+from bayesirt.reporting.figures import cards, pictures
+from bayesirt.studies.dif import Dif
+from bayesirt.teaching.influence import prior_influence
+
+
+def _number(value: Any, digits: int = 2) -> str:
+    if not isinstance(value, float | int | np.number) or math.isnan(value):
+        return ""
+    return f"{round(value, digits) + 0.0:,.{digits}f}"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"n": _number, "rows": lambda table: table.to_dict("records")}
+    return environment
+
+
+def report(
+    fits: Fit | Mapping[str, Fit] | Sequence[Fit], path: str | os.PathLike[str], *, title: str | None = None, dif: Dif | None = None
+) -> Path:
+    """Write a diagnostic report as one HTML file, which works offline and names no person.
+
+    Parameters
+    ----------
+    fits : Fit, or a mapping or list of fits of the same data
+        Several are compared, and the best by LOO is shown in full.
+    path : path
+    title : str, optional
+    dif : Dif, optional
+        A result of `dif` to include.
+
+    Returns
+    -------
+    Path
+    """
+    named = named_fits(fits)
+    if len(named) != 1:
+        require_same_data(named)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the page says it
+        results = {name: loo(fit) for name, fit in named.items()}
+        ranking = ranked(results) if len(named) > 1 else None
+    best = max(named, key=lambda name: (named[name].converged, results[name].elpd))
+    fit, evidence = named[best], gather(named[best], results[best])
+    concerns = evidence.concerns()
+    estimated = {row.name for row in fit.problem.table.free_rows if not row.step}
+    asymptotes = {name: prior_influence(fit, name).set_index("item") for name in "cd" if name in estimated}
+    item_cards, limits = cards(evidence, list(concerns))
+    page = _templates().get_template("report.html").render(
+        title=title or fit.title,
+        fits=named,
+        best=best,
+        fit=fit,
+        evidence=evidence,
+        concerns=concerns,
+        reliable=reliability_in_words(evidence.reliability.loc["empirical", "estimate"]),
+        ranking=None if ranking is None else ranking.reset_index(names="name"),
+        side_by_side=None if ranking is None else compare_parameters(named),
+        asymptotes=asymptotes,
+        pictures=pictures(evidence, list(asymptotes)),
+        cards=item_cards,
+        limits=limits,
+        dif=dif,
+        release=version("bayesirt"),
+        **_tables(evidence),
+    )
+    with replacing(path) as scratch:
+        scratch.write_text(page, "utf-8")
+    return Path(path)
+
+
+def _tables(evidence: Evidence) -> dict[str, Any]:
+    fit, summary = evidence.fit, evidence.fit.summary()
+    worst, energy = fit.diagnostics.worst(8), fit.statistics["energy"]
+    of_items = summary[summary["item"] != ""]
+    estimates: dict[str, dict[str, Any]] = {item: {} for item in fit.data.items}
+    for row in of_items.to_dict("records"):
+        estimates[row["item"]][row["parameter"]] = row
+    return {
+        "worst": summary.iloc[worst].assign(mcse=array_stats.mcse(np.moveaxis(fit.values[..., worst], 2, 0))),
+        "bfmi": float(np.min(array_stats.bfmi(energy))),
+        "population": summary[summary["item"] == ""],
+        "estimates": estimates,
+        "columns": sorted(of_items["parameter"].unique(), key=lambda name: (name[0], int(name[1:] or 0))),
+        "categories": pd.Series(fit.data.categories).value_counts().sort_index().to_dict(),
+        "unreliable": int(np.sum(evidence.loo.pareto_k.to_numpy() > evidence.loo.good_k)),
+    }
