@@ -17,12 +17,17 @@ STYLE = """
 .numbers { width: auto; font-variant-numeric: tabular-nums; } .numbers :is(td, th) { text-align: right; }
 .recalculating { opacity: 1 !important; } .sidebar-content { gap: .3rem !important; }
 """
+# By default a slider sends nothing until it has rested for a quarter of a second.
+SCRIPT = """
+Shiny.inputBindings.bindingNames["shiny.sliderInput"].binding.getRatePolicy =
+  () => ({ policy: "throttle", delay: 120 });
+"""
 _WIDTH, _HEIGHT = 560, 240
 _DASHES = {"-": "none", "--": "8 4", "-.": "8 3 2 3", ":": "2 3"}
 
 
 def slider(name: str, label: str, low: float, high: float, value: float, step: float = 0.05) -> Any:
-    """Return a slider. Shiny would wait a quarter of a second before sending its value."""
+    """Return a slider."""
     return ui.input_slider(name, label, low, high, value, step=step)
 
 

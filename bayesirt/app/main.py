@@ -5,7 +5,7 @@ from typing import Any
 from shiny import App, run_app, ui
 
 from bayesirt.app import curves, guessing, three_items
-from bayesirt.app.charts import STYLE
+from bayesirt.app.charts import SCRIPT, STYLE
 
 _PAGES = {"Curves": curves, "A three-item test": three_items, "Guessing": guessing}
 
@@ -18,7 +18,7 @@ def _server(input: Any, output: Any, session: Any) -> None:
 def make_app() -> App:
     """Return the app."""
     pages = [ui.nav_panel(title, page.layout()) for title, page in _PAGES.items()]
-    head = ui.head_content(ui.tags.style(STYLE), ui.tags.link(rel="icon", href="data:,"))
+    head = ui.head_content(ui.tags.style(STYLE), ui.tags.script(SCRIPT), ui.tags.link(rel="icon", href="data:,"))
     return App(ui.page_navbar(*pages, title="bayesirt", header=head), _server)
 
 

@@ -1,0 +1,157 @@
+"""What is timed. Each task runs in a fresh process, imports first, and prints JSON."""
+
+import json
+import resource
+import sys
+import tempfile
+import time
+import timeit
+import warnings
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import inputs
+
+
+def timed(work):
+    start = time.perf_counter()
+    result = work()
+    return result, time.perf_counter() - start
+
+
+def best_of(count, work):
+    return min(timeit.repeat(work, number=1, repeat=count))
+
+
+def peak_mb():
+    # Linux hands a parent's peak down to its child, except through this file.
+    status = Path("/proc/self/status")
+    if status.exists():
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def fit(path, family, seed, after=()):
+    import bayesirt as irt
+
+    features, data, sample = {name: getattr(irt, name) for name in after}, inputs.read(path), irt.fit
+    result, seconds = timed(lambda: sample(data, family, seed=seed))
+    ess = result.summary().query("item != ''")["ess_bulk"].min()
+    measured = {"seconds": seconds, "ess": ess, "converged": result.converged, "mb": peak_mb()}
+    measured |= {"steps": result.statistics["n_steps"].mean(), "mended": result.diagnostics.mended}
+    with tempfile.TemporaryDirectory() as folder:
+        page = Path(folder) / "report.html"
+        for name, feature in features.items():
+            measured[name] = timed(lambda f=feature, n=name: f(result, page) if n == "report" else f(result))[1]
+            measured[f"{name} mb"] = page.stat().st_size / 1e6 if name == "report" else peak_mb()
+    return measured
+
+
+def peer(name, path, family, seed, short):
+    from arviz_stats.base import array_stats
+
+    try:
+        run = import_module(f"benchmarks.peers.with_{name}").prepare(*inputs.blocks(path, family))
+    except ImportError as error:
+        return {"skipped": str(error)}
+    chains, draws = (2, short) if short else (4, 1000)
+    (values, steps), seconds = timed(lambda: run(chains, draws, seed))
+    values = np.ascontiguousarray(values.transpose(2, 0, 1), float)
+    ess = array_stats.ess(values, method="bulk")
+    # The least of many noisy estimates is too low, so a short run is credited with the 5% point.
+    ess = np.quantile(ess, 0.05) if short else ess.min()
+    scale = 4000 / (chains * draws)
+    measured = {"seconds": seconds * scale, "ess": ess * scale, "scaled": bool(short), "steps": steps}
+    return measured | {"r_hat": array_stats.rhat(values).max(), "mb": peak_mb()}
+
+
+def mode(path):
+    import bayesirt as irt
+
+    data, find = inputs.read(path), irt.fit_mode
+    return {"seconds": timed(lambda: find(data, "3PL", priors="flat"))[1]}
+
+
+def scores(path, items, method):
+    import bayesirt as irt
+
+    data, bank, score = inputs.read(path), irt.ItemBank.from_frame(pd.read_csv(items)), irt.score
+    return {"seconds": timed(lambda: score(bank, data, method))[1]}
+
+
+def reading(path):
+    import bayesirt as irt
+    from bayesirt.data.findings import findings
+
+    read = irt.read_responses
+    return {"ours": best_of(3, lambda: findings(read(path))), "pandas": best_of(3, lambda: pd.read_csv(path))}
+
+
+def formulas(seed):
+    import bayesirt as irt
+
+    theta = np.random.default_rng(seed).normal(size=1_000_000)
+    bank, pattern = inputs.true_bank(5, "3PL", np.random.default_rng(seed)), [0, 1, 1, 0, 1]
+
+    def right(item):
+        return item.c + (1 - item.c) / (1 + np.exp(-item.a * (theta - item.b)))
+
+    def bare_prob():
+        p = right(bank["Q1"])
+        return np.stack([1 - p, p], axis=-1)
+
+    def bare_pattern():
+        total = 1
+        for item, answer in zip(bank.values(), pattern, strict=True):
+            total = total * (right(item) if answer else 1 - right(item))
+
+    return {
+        "Item.prob": [best_of(7, lambda: bank["Q1"].prob(theta)), best_of(7, bare_prob)],
+        "pattern_prob": [best_of(7, lambda: bank.pattern_prob(pattern, theta)), best_of(7, bare_pattern)],
+    }
+
+
+def populations(seed):
+    import bayesirt as irt
+
+    rng = np.random.default_rng(seed)
+    facts = pd.DataFrame({"group": np.arange(4000) % 2, "x": rng.normal(size=4000), "z": rng.normal(size=4000)})
+    theta = 0.5 * facts["group"] + 0.3 * facts["x"] + rng.normal(size=4000)
+    data = irt.read_responses(inputs.true_bank(20, "2PL", rng).simulate(theta=theta, seed=rng).join(facts), items="Q*")
+    models = {"single": {}, "groups": {"group": "group"}, "covariates": {"covariates": ["x", "z"]}}
+    return {name: best_of(2, lambda m=model: irt.fit(data, "2PL", seed=seed, **m)) for name, model in models.items()}
+
+
+def gradient(path, family):
+    from bayesirt.density.density import Density
+    from bayesirt.density.search import approximate
+    from bayesirt.priors.problem import pose
+    from bayesirt.priors.specification import Specification
+
+    before = peak_mb()
+    data = inputs.read(path)
+    near = approximate(pose(data, Specification(family)), np.random.default_rng(0))
+    density = Density(near.posterior, near.frame)
+    seconds = best_of(20, lambda: density(np.zeros(density.size)))
+    return {"ns": 1e9 * seconds / len(data.score) / near.posterior.grid.size, "bytes": 2**20 * (peak_mb() - before) / len(data.score)}
+
+
+def sliders():
+    from tests.browsing import app_page, move_slider
+
+    pages = {"Curves": ("b", "#curves"), "A three-item test": ("item2_b", "#three_charts"), "Guessing": ("true_b", "#guessing")}
+    measured = {}
+    with app_page() as (page, _):
+        for title, (name, output) in pages.items():
+            page.get_by_role("tab", name=title).click()
+            page.wait_for_selector(f"{output} svg")
+            measured[title] = max(move_slider(page, name, value, output) for value in (-2, -1, 0.5, 1.5, 2))
+    return measured
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print(json.dumps(globals()[sys.argv[1]](*json.loads(sys.argv[2])), default=float))
