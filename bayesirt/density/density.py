@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from bayesirt.arrays import Floats
+from bayesirt.arrays import Floats, Ints
+from bayesirt.density.explicit import explicit_workspace
 from bayesirt.density.kernels.callback import CONSTRAIN, blank_description, describe, log_density
 from bayesirt.density.kernels.records import CELL, POSITION, TASK, Model
 from bayesirt.density.layout import Layout
@@ -60,12 +61,17 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """A model and its compressed data, on a grid."""
+    """A model and its compressed data, on a grid.
+
+    If `scores` holds the responses as a matrix, each person has a pattern and an ability
+    coordinate of their own, and the grid is not used.
+    """
 
     table: ParameterTable
     layout: Layout
     patterns: Patterns
     grid: Grid
+    scores: Ints | None = None
 
 
 class Density:
@@ -84,8 +90,11 @@ class Density:
         shapes = table.curves(np.zeros(len(layout.rows)))
         self.layout, self.size = layout, layout.size
         rungs, groups = posterior.grid.ladder(), len(table.layout.groups)
-        self.address, self.description = log_density().address, blank_description(len(rungs))
-        works = [workspace(posterior.patterns, grid, shapes, groups) for grid in rungs]
+        self.address, self.description = log_density(posterior.scores is not None).address, blank_description(len(rungs))
+        if posterior.scores is None:
+            works = [workspace(posterior.patterns, grid, shapes, groups) for grid in rungs]
+        else:
+            works = [explicit_workspace(posterior.scores, posterior.patterns.members, shapes, groups)]
         shared = ("items", "steps", "groups", "coefficients", "covariates", "by_pattern")
         self._works = [work._replace(**{n: getattr(works[0], n) for n in shared}) for work in works]
         self._rows = layout.rows.copy()

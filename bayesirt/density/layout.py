@@ -12,6 +12,8 @@ from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C, ParameterTabl
 from bayesirt.priors.problem import Problem
 from bayesirt.prob.formulas import GRADED, PARTIAL_CREDIT
 
+SHARED, ABILITY = -1, -2
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -21,7 +23,7 @@ class Layout:
     ----------
     rows, spans : record arrays
     block : ndarray of int
-        For each coordinate, the item whose curvature it shares, or -1 outside the items.
+        For each coordinate, the item whose curvature it shares, or SHARED, or ABILITY.
     """
 
     rows: Any
@@ -63,7 +65,7 @@ def lay_out(table: ParameterTable) -> Layout:
     item = np.searchsorted(table.first, np.arange(len(rows)), side="right") - 1
     b = table.first[:-1] + FIRST_B
     copied = (rows["centre"][b] >= 0) & (rows["spread"][b] < 0)  # one item, as another group's
-    block = np.append(np.where(copied, item[rows["centre"][b]], np.arange(len(b))), -1)
+    block = np.append(np.where(copied, item[rows["centre"][b]], np.arange(len(b))), SHARED)
     return Layout(rows, spans, block[item[sampled]])
 
 

@@ -10,13 +10,14 @@ from scipy.optimize import minimize
 
 from bayesirt.arrays import Floats
 from bayesirt.density.density import Density, Frame, Posterior
-from bayesirt.density.layout import first_position, lay_out
+from bayesirt.density.explicit import suits_explicit
+from bayesirt.density.layout import ABILITY, first_position, lay_out
 from bayesirt.density.whitening import block_frame, full_frame
 from bayesirt.priors.parameters import A
 from bayesirt.priors.problem import Problem
 from bayesirt.quadrature.grids import RESOLVED_SLOPE, choose_grid, grid_error, with_windows
-from bayesirt.quadrature.likelihood import Grid
-from bayesirt.quadrature.patterns import compress
+from bayesirt.quadrature.likelihood import Grid, Likelihood
+from bayesirt.quadrature.patterns import compress, unmerged
 
 GRID_TOLERANCE = 1e-3  # in a person's log-likelihood
 CURVATURE_FLOOR = 0.1  # no coordinate is wider than a prior would leave it
@@ -113,9 +114,24 @@ class Approximation(NamedTuple):
     values: Floats  # of the parameter table, at the highest peak
 
 
-def approximate(problem: Problem, rng: np.random.Generator) -> Approximation:
+def _with_abilities(problem: Problem, marginal: Posterior, peak: Peak) -> Approximation:
+    """Add a coordinate for each person's ability, at its mean given the marginal peak."""
+    table, patterns, layout = marginal.table, marginal.patterns, marginal.layout
+    values = Density(marginal, Frame.plain(peak.position)).values(np.zeros(layout.size))[None]
+    mass = Likelihood(patterns, marginal.grid, table.curves(values), table.population(values)).posteriors()
+    peak = peak._replace(position=np.append(peak.position, (mass @ marginal.grid.theta)[patterns.of_person]))
+    layout = replace(layout, block=np.append(layout.block, np.full(len(problem.data), ABILITY)))
+    persons = unmerged(problem.data, problem.members)[0]
+    posterior = Posterior(table, layout, persons, marginal.grid, problem.data.matrix())
+    frame = full_frame(Density(posterior, Frame.plain(peak.position)), peak.position, CURVATURE_FLOOR, passes=150)
+    return Approximation(posterior, frame, [peak], values[0])
+
+
+def approximate(problem: Problem, rng: np.random.Generator, *, may_be_explicit: bool = False) -> Approximation:
     """Find the peaks, whiten at the highest, and fit the grid to draws well out in its tails."""
     posterior, peak = first_peak(problem)
+    if may_be_explicit and suits_explicit(problem):
+        return _with_abilities(problem, posterior, peak)
     peaks = other_peaks(posterior, peak, rng, tries=3)
     density = Density(posterior, Frame.plain(peak.position))
     frame = full_frame(density, peaks[0].position, CURVATURE_FLOOR, passes=150)

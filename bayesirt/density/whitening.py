@@ -5,6 +5,7 @@ import numpy as np
 from bayesirt.arrays import Floats, Ints
 from bayesirt.density.density import Density, Frame
 from bayesirt.density.kernels.records import CELL
+from bayesirt.density.layout import ABILITY, SHARED
 from bayesirt.quadrature.kernels.sweep import GRADIENT, HELD
 
 _STEP = 1e-6
@@ -48,9 +49,11 @@ def block_frame(density: Density, origin: Floats, floor: float) -> Frame:
     order = np.argsort(block, kind="stable")[np.sum(block < 0) :]
     sizes = np.bincount(block[order])[block[order]]
     items = [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
-    others = [np.flatnonzero(block < 0)[None]] if np.any(block < 0) else []
+    shared, abilities = np.flatnonzero(block == SHARED)[None], np.flatnonzero(block == ABILITY)[:, None]
     density.use(plain := Frame.plain(origin))
-    cells = _block_cells(density, items, HELD, floor) + _block_cells(density, others, GRADIENT, floor)
+    cells = _block_cells(density, items, HELD, floor)
+    for slots in (shared, abilities):
+        cells += _block_cells(density, [slots], GRADIENT, floor) if slots.size else []
     return plain._replace(blocks=np.concatenate(cells))
 
 

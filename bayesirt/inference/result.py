@@ -70,7 +70,7 @@ class Fit:
     def calibration(self) -> Calibration:
         """The draws as curves and a population."""
         table, left_out = self.problem.table, self.problem.left_out
-        values = table.complete(self.draws)
+        values = table.completed(self.draws)
         population = table.population(values)
         return Calibration(self.data.codings, table.curves(values), population, self.data, left_out)
 

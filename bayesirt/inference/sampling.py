@@ -65,7 +65,7 @@ def sample(
     settings = {"seed": seed, "chains": chains, **tuning._asdict(), "versions": _versions()}
     rng = np.random.default_rng(seed)
     with one_blas_thread():
-        near = approximate(problem, rng)
+        near = approximate(problem, rng, may_be_explicit=True)
         result, diagnostics = _run(near, tuning, chains, rng, cores, MOST_MENDS * mend, progress)
     if diagnostics.failures:
         warn(str(diagnostics), ConvergenceWarning)
@@ -90,7 +90,7 @@ def _run(
             draws=result.statistics["diverging"].size,
             divergences=int(result.statistics["diverging"].sum()),
             at_depth_limit=int(result.statistics["reached_max_treedepth"].sum()),
-            grid_error=error_at(posterior, extremes),
+            grid_error=error_at(posterior, extremes) if posterior.scores is None else 0.0,
         )
         failures = diagnostics.failures
         if not failures or len(mended) == mends:

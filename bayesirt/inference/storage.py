@@ -42,12 +42,10 @@ class Stored(NamedTuple):
 
 def labelled_draws(table: ParameterTable, values: Floats) -> xr.Dataset:
     """Label values of the free parameters that are shaped (chain, draw, parameter)."""
-    column = np.zeros(len(table.rows), int)
-    column[table.free] = np.arange(len(table.free))
     coords: dict[str, Any] = dict(zip(_SAMPLE, map(np.arange, values.shape), strict=False))
     arrays = {}
     for name, variable in variables(table, table.free).items():
-        arrays[name] = ((*_SAMPLE, *variable.coords), values[..., column[variable.rows]])
+        arrays[name] = ((*_SAMPLE, *variable.coords), values[..., table.column[variable.rows]])
         coords |= variable.coords
     return xr.Dataset(arrays, coords)
 
@@ -182,15 +180,14 @@ def _rebuild(tree: Any) -> Stored:
     problem = Problem(table, data, weights, tuple(described["notes"]), tuple(described["left_out"]))
 
     posterior = tree["posterior"]
-    values = np.empty((*(posterior.sizes[name] for name in _SAMPLE), len(table.rows)))
+    values = np.empty((*(posterior.sizes[name] for name in _SAMPLE), len(table.free)))
     for name, variable in variables(table, table.free).items():
-        values[..., variable.rows] = posterior[name].values
+        values[..., table.column[variable.rows]] = posterior[name].values
     statistics = {name: array.values for name, array in tree["sample_stats"].data_vars.items()}
     columns = {name: tree["model"][name].values for name in ("ess_bulk", "ess_tail", "r_hat")}
     mixing = pd.DataFrame(columns, [row.label for row in table.free_rows])
     checks = described["diagnostics"] | {"mended": tuple(described["diagnostics"]["mended"])}
-    free_values = np.ascontiguousarray(values[..., table.free])
-    return Stored(problem, free_values, statistics, Diagnostics(mixing, **checks), described["settings"])
+    return Stored(problem, values, statistics, Diagnostics(mixing, **checks), described["settings"])
 
 
 def _check_indices(data: Responses, table: ParameterTable) -> None:

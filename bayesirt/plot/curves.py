@@ -98,7 +98,7 @@ def icc(
 def grid_of(axes: Any, labels: Sequence[str], vertical: str) -> tuple[Figure, list[Axes]]:
     """Return a titled panel for each item, with one pair of axis labels for all."""
     many = len(labels) > 12
-    columns = int(np.ceil(np.sqrt(len(labels) * (1 if many else 1.3))))
+    columns = int(np.ceil(np.sqrt(len(labels)))) if many else 3 + (len(labels) in (4, 7, 8) or len(labels) > 9)
     figure, listed = panels(axes, len(labels), (1.7, 1.4) if many else (3, 2.4), columns)
     for at, (ax, label) in enumerate(zip(listed, labels, strict=True)):
         ax.set_title(text(label, 20 if many else 32), fontsize=9, y=1, pad=3)

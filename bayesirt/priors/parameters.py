@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -88,6 +88,23 @@ class Parameter(NamedTuple):
         if lower <= kernel.lower and kernel.upper <= upper:
             return kernel
         return kernel._replace(lower=max(kernel.lower, lower), upper=min(kernel.upper, upper))
+
+
+@dataclass(frozen=True)
+class _Completed:
+    """Draws of the free rows, indexed as if the fixed rows stood among them."""
+
+    draws: Floats
+    fixed: Floats
+    column: Ints
+
+    def __getitem__(self, index: tuple[Any, Ints]) -> Floats:
+        rows = index[1]
+        if np.all(self.column[rows] < 0):
+            return np.broadcast_to(self.fixed[rows], (len(self.draws), len(rows)))
+        picked, held = self.draws.take(self.column[rows], axis=1), self.column[rows] < 0
+        picked[:, held] = self.fixed[rows][held]
+        return picked
 
 
 A, C, D_ASYMPTOTE, FIRST_B = range(4)  # an item's rows, after which come its offsets, if any
@@ -176,6 +193,17 @@ class ParameterTable:
         values[...] = [0.0 if isinstance(row.prior, Prior) else row.prior for row in self.rows]
         values[..., self.free] = free_values
         return values
+
+    @cached_property
+    def column(self) -> Ints:
+        """Each row's position among the free ones, or -1."""
+        column = np.full(len(self.rows), -1)
+        column[self.free] = np.arange(len(self.free))
+        return column
+
+    def completed(self, draws: Floats) -> Any:
+        """Return what `curves` and `population` need of `complete`, in far less memory."""
+        return _Completed(draws, self.complete(np.zeros(len(self.free))), self.column)
 
     def curves(self, values: Floats) -> Curves:
         """Return the items, given a value for each row. NumPy and PyTensor both serve."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesirt.arrays import Floats, Ints
 from bayesirt.prob.curves import Curves
-from bayesirt.prob.population import Population
+from bayesirt.prob.population import Membership, Population
 from bayesirt.quadrature.kernels import records
 from bayesirt.quadrature.kernels.compiling import bound_to
 from bayesirt.quadrature.kernels.lanes import WIDTH, aligned_zeros
@@ -71,11 +71,23 @@ class Grid(NamedTuple):
         return cls(float(low), float(high), int(np.ceil(((high - low) / spacing + 1) / WIDTH - 1e-9)))
 
 
-def workspace(patterns: Patterns, grid: Grid, curves: Curves, groups: int) -> records.Work:
-    """Lay out the arrays of one evaluation, for items of the shape of `curves`."""
+def parameter_records(curves: Curves, groups: int, members: Membership) -> dict[str, Any]:
+    """Return the fields of a `Work` that hold parameters and covariates."""
     items = np.zeros(len(curves.formula), records.ITEM)
     items["formula"], items["steps"] = curves.formula, curves.categories - 1
     items["first_row"], items["first_step"] = curves.first_row[:-1], curves.first_step[:-1]
+    items["first_curve"] = 2 * items["first_step"]
+    return {
+        "items": items,
+        "steps": np.zeros(curves.first_step[-1], records.VALUE),
+        "groups": np.zeros(groups, records.GROUP),
+        "coefficients": np.zeros(members.covariates.shape[1], records.VALUE),
+        "covariates": np.ascontiguousarray(members.covariates.T),
+    }
+
+
+def workspace(patterns: Patterns, grid: Grid, curves: Curves, groups: int) -> records.Work:
+    """Lay out the arrays of one evaluation, for items of the shape of `curves`."""
     listed = np.zeros(len(patterns), records.PATTERN)
     listed["start"], listed["stop"] = patterns.start[:-1], patterns.start[1:]
     by_pattern = aligned_zeros(records.MEAN + 1, -(-len(patterns) // WIDTH) * WIDTH)
@@ -87,14 +99,10 @@ def workspace(patterns: Patterns, grid: Grid, curves: Curves, groups: int) -> re
     points = aligned_zeros(1, grid.size)
     points[records.THETA] = grid.theta
     return records.Work(
-        items=items,
-        steps=np.zeros(steps, records.VALUE),
-        groups=np.zeros(groups, records.GROUP),
-        coefficients=np.zeros(patterns.members.covariates.shape[1], records.VALUE),
+        **parameter_records(curves, groups, patterns.members),
         patterns=listed,
         factors=patterns.factors,
         pairs=np.ascontiguousarray(patterns.pairs),
-        covariates=np.ascontiguousarray(patterns.members.covariates.T),
         table=aligned_zeros(rows, grid.size),
         counts=aligned_zeros(rows, grid.size),
         curves=aligned_zeros(2 * steps, grid.size),

@@ -137,7 +137,7 @@ def simulation_study(
     results: dict[int, Any] = {at: pd.read_parquet(path) for at, path in enumerate(paths) if path and path.exists()}
     with ExitStack() as stack:
         if executor is None and len(results) < len(jobs):
-            log_density()  # Numba's cache has no lock, so it is filled before the workers start
+            log_density(False)  # Numba's cache has no lock, so it is filled before the workers start
             executor = loky.ProcessPoolExecutor(loky.cpu_count())
             stack.callback(executor.shutdown, kill_workers=True)
         pending = {executor.submit(replicate, job): at for at, (_, job) in enumerate(jobs) if executor and at not in results}

@@ -1,5 +1,7 @@
 """How much of a posterior comes from the prior, judged without refitting."""
 
+import warnings
+from contextlib import redirect_stdout
 from functools import cache
 
 import numpy as np
@@ -86,4 +88,7 @@ def power_scaling(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     }
     groups = {name: xr.Dataset({"total": (("chain", "draw"), np.reshape(total, fit.values.shape[:2]))}) for name, total in totals.items()}
     groups["posterior"] = xr.Dataset({"value": (("chain", "draw", "row"), fit.values)}, {"row": range(len(table.free))})
-    return fit.summary()[["item", "parameter"]].join(psense_summary(xr.DataTree.from_dict(groups)).reset_index(drop=True))
+    # ArviZ prints reading advice, and uses a name that xarray has deprecated.
+    with redirect_stdout(None), warnings.catch_warnings(action="ignore", category=FutureWarning):
+        result = psense_summary(xr.DataTree.from_dict(groups))
+    return fit.summary()[["item", "parameter"]].join(result.reset_index(drop=True))

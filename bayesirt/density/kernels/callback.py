@@ -9,10 +9,11 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from bayesirt.density.kernels.explicit import evaluate_explicit
 from bayesirt.density.kernels.posterior import pull_back, set_parameters
-from bayesirt.density.kernels.records import JACOBIAN, MODEL_TYPE, STEEPEST, TASK
-from bayesirt.quadrature.kernels.compiling import c_function, entry
-from bayesirt.quadrature.kernels.records import WORK_TYPE
+from bayesirt.density.kernels.records import D_POSITION, JACOBIAN, MODEL_TYPE, POSITION, STEEPEST, TASK, Model
+from bayesirt.quadrature.kernels.compiling import c_function, entry, inner
+from bayesirt.quadrature.kernels.records import WORK_TYPE, Work
 from bayesirt.quadrature.kernels.sweep import evaluate
 
 CONSTRAIN = -1  # a task beside those of `evaluate`: write the parameters' values, and stop
@@ -54,26 +55,39 @@ def blank_description(rungs: int) -> Any:
     return np.zeros(rungs * 9 * (len(MODEL_TYPE) + len(WORK_TYPE)), np.int64)
 
 
-def _log_density(size: int, x: Any, gradient: Any, value: Any, description: Any) -> int:
-    model, work = _load(description, 0)
-    task, jacobian = int(model.settings[TASK]), model.settings[JACOBIAN]
-    log_jacobian = set_parameters(x, model, work)
-    if task == CONSTRAIN:
-        return 0
-    rung = 0
-    for j in range(len(work.items)):
-        while abs(work.items[j].slope) > model.settings[STEEPEST + rung]:
-            rung += 1
-    work = _load(description, rung)[1]
-    log_likelihood = evaluate(work, task, model.no_posteriors)
+@inner
+def _finish(size: int, gradient: Any, value: Any, model: Model, work: Work, log_likelihood: float, log_jacobian: float) -> int:
+    jacobian = model.settings[JACOBIAN]
     value[0] = check = log_likelihood + pull_back(gradient, jacobian, model, work) + jacobian * log_jacobian
     for at in range(size):
         check += gradient[at]
     return 0 if math.isfinite(check) else NOT_FINITE
 
 
+def _marginal(size: int, x: Any, gradient: Any, value: Any, description: Any) -> int:
+    model, work = _load(description, 0)
+    task, log_jacobian, rung = int(model.settings[TASK]), set_parameters(x, model, work), 0
+    if task == CONSTRAIN:
+        return 0
+    for j in range(len(work.items)):
+        while abs(work.items[j].slope) > model.settings[STEEPEST + rung]:
+            rung += 1
+    log_likelihood = evaluate(_load(description, rung)[1], task, model.no_posteriors)
+    return _finish(size, gradient, value, model, work, log_likelihood, log_jacobian)
+
+
+def _explicit(size: int, x: Any, gradient: Any, value: Any, description: Any) -> int:
+    model, work = _load(description, 0)
+    log_jacobian, first = set_parameters(x, model, work), len(model.origin) - len(work.patterns)
+    if model.settings[TASK] == CONSTRAIN:
+        return 0
+    log_likelihood = evaluate_explicit(work, model.vectors[POSITION, first:], model.vectors[D_POSITION, first:])
+    return _finish(size, gradient, value, model, work, log_likelihood, log_jacobian)
+
+
 @cache
-def log_density() -> Any:
+def log_density(explicit: bool) -> Any:
     """Return the C function ``(size, x, gradient, value, description) -> status``."""
     floats = types.CPointer(numba.float64)
-    return c_function(_log_density, types.int64(types.uint64, floats, floats, floats, types.voidptr))
+    signature = types.int64(types.uint64, floats, floats, floats, types.voidptr)
+    return c_function(_explicit if explicit else _marginal, signature)

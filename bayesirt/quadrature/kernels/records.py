@@ -22,7 +22,7 @@ def numba_type(kind: type, fields: list[Any]) -> Any:
 
 
 # A field d_x receives the derivative of the log-likelihood with respect to the field x.
-ITEM = record("formula steps first_row first_step", "slope c d d_slope d_c d_d")
+ITEM = record("formula steps first_row first_step first_curve", "slope c d d_slope d_c d_d")
 VALUE = record("", "value d_value")
 GROUP = record("", "mean sd d_mean d_sd")
 # A pattern multiplies the rows `factors[start:stop]`, over the chunks `low:high` of the grid.

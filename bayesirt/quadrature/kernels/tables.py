@@ -31,14 +31,14 @@ def tabulate_items(items: Any, steps: Any, points: Floats, curves: Floats, table
         item = items[j]
         m, first, slope, c, d = item.steps + 0, item.first_step, item.slope, item.c, item.d
         for v in range(m):
-            up, down = along(curves, 2 * first + v), along(curves, 2 * first + m + v)
+            up, down = along(curves, item.first_curve + v), along(curves, item.first_curve + m + v)
             location = steps[first + v].value
             for chunk in range(chunks):
                 odds_against = exp(slope * (location - theta[chunk]))
                 passing = 1.0 / (1.0 + odds_against)
                 up[chunk], down[chunk] = passing, odds_against * passing
         for chunk in range(chunks):
-            up, down = downward(curves, 2 * first, chunk), downward(curves, 2 * first + m, chunk)
+            up, down = downward(curves, item.first_curve, chunk), downward(curves, item.first_curve + m, chunk)
             prob = downward(table, item.first_row, chunk)
             if item.formula == ASYMPTOTIC:
                 asymptotic(m, up, down, c, d, prob)
@@ -64,7 +64,7 @@ def pull_back_items(
                 weight[chunk] = count[chunk] / larger(prob[chunk], 1e-290)
         by_c = by_d = by_slope = filled(0.0)
         for chunk in range(chunks):
-            up, down = downward(curves, 2 * first, chunk), downward(curves, 2 * first + m, chunk)
+            up, down = downward(curves, item.first_curve, chunk), downward(curves, item.first_curve + m, chunk)
             prob, weight = downward(table, item.first_row, chunk), downward(scratch, 0, chunk)
             gradient = downward(scratch, m + 1, chunk)
             if item.formula == ASYMPTOTIC:
