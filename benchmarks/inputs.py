@@ -49,7 +49,10 @@ def true_bank(items, family, rng):
 def simulated(folder, shape, family, seed):
     """Write a CSV, wide if everyone answers everything and long if not, and return its path."""
     persons, items, each = shape
-    path = Path(folder) / f"{'wide' if each == items else 'long'}-{persons}-{items}-{each}-{family}-{seed}.csv"
+    path = (
+        Path(folder)
+        / f"{'wide' if each == items else 'long'}-{persons}-{items}-{each}-{family}-{seed}.csv"
+    )
     if path.exists():
         return path
     rng = np.random.default_rng([seed, *shape])
@@ -67,12 +70,18 @@ def simulated(folder, shape, family, seed):
     chosen = order[[start + rng.choice(items // 2, each, replace=False) for start in first]]
     prob = irt.prob.icc(theta[:, None], bank.curves.slope[chosen], bank.curves.steps[chosen])
     log = {"id": np.repeat(np.arange(persons), each), "item": np.array(list(bank))[chosen.ravel()]}
-    pd.DataFrame(log | {"resp": (rng.random(prob.shape) < prob).ravel().astype(int)}).to_csv(path, index=False)
+    pd.DataFrame(log | {"resp": (rng.random(prob.shape) < prob).ravel().astype(int)}).to_csv(
+        path, index=False
+    )
     return path
 
 
 def path_of(case, folder, seed):
-    return REAL / f"{case.data}.csv" if isinstance(case.data, str) else simulated(folder, case.data, case.family, seed)
+    return (
+        REAL / f"{case.data}.csv"
+        if isinstance(case.data, str)
+        else simulated(folder, case.data, case.family, seed)
+    )
 
 
 def read(path):
@@ -88,14 +97,32 @@ def read(path):
 def blocks(path, family):
     """Return the number of persons and, for the peers, the responses to each kind of item."""
     data = read(path)
-    kinds = [(family or data.families[item], int(n)) for item, n in zip(data.items, data.categories, strict=True)]
+    kinds = [
+        (family or data.families[item], int(n))
+        for item, n in zip(data.items, data.categories, strict=True)
+    ]
     made = []
     for kind in dict.fromkeys(kinds):
-        chosen = [item for item, own, n in zip(data.items, kinds, data.counts, strict=True) if own == kind and n.any()]
+        chosen = [
+            item
+            for item, own, n in zip(data.items, kinds, data.counts, strict=True)
+            if own == kind and n.any()
+        ]
         part = data.with_items({item: data.codings[item] for item in chosen})
         right = 20 / np.array([data.options.get(item, 5) for item in chosen])
-        block = {"family": kind[0], "steps": kind[1] - 1, "items": len(chosen), "c_prior": (right + 1, 21 - right)}
-        block |= {"person": part.person, "item": part.item.astype(np.int32), "score": part.score.astype(np.int32)}
+        block = {
+            "family": kind[0],
+            "steps": kind[1] - 1,
+            "items": len(chosen),
+            "c_prior": (right + 1, 21 - right),
+        }
+        block |= {
+            "person": part.person,
+            "item": part.item.astype(np.int32),
+            "score": part.score.astype(np.int32),
+        }
         # Broadcasting beats indexing unless much is missing.
-        made.append(block | {"matrix": part.matrix().astype(np.int32) if part.share_missing < 0.2 else None})
+        made.append(
+            block | {"matrix": part.matrix().astype(np.int32) if part.share_missing < 0.2 else None}
+        )
     return len(data), made

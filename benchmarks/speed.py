@@ -17,14 +17,19 @@ HEADING = ("Work", "bayesirt", "Beside", "Ratio", "Target")
 
 
 def last_json(command, **environment):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=os.environ | environment)
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, env=os.environ | environment
+    )
     if done.returncode:
         return {"skipped": f"it failed: {done.stderr.strip().splitlines()[-1:]}"}
     return json.loads(done.stdout.strip().splitlines()[-1])
 
 
 def task(name, *arguments, **environment):
-    return last_json([sys.executable, "-m", "benchmarks.tasks", name, json.dumps(arguments, default=str)], **environment)
+    return last_json(
+        [sys.executable, "-m", "benchmarks.tasks", name, json.dumps(arguments, default=str)],
+        **environment,
+    )
 
 
 def mirt(*arguments):
@@ -35,7 +40,10 @@ def mirt(*arguments):
 
 def wall(*arguments, runs=1):
     command = [sys.executable, *map(str, arguments)]
-    return min(timed(lambda: subprocess.run(command, capture_output=True, check=True))[1] for _ in range(runs))
+    return min(
+        timed(lambda: subprocess.run(command, capture_output=True, check=True))[1]
+        for _ in range(runs)
+    )
 
 
 def row(*cells):
@@ -53,16 +61,32 @@ def versus(work, ours, name, theirs, *, faster=None, at_most=None):
     if theirs is None:
         row(work, f"{ours:.3g} s", f"{name} skipped", "", "")
     elif at_most:
-        row(work, f"{ours:.3g} s", f"{name} {theirs:.3g} s", f"{ours / theirs:.2f} of it", f"at most {at_most}" + ", **missed**" * (ours > at_most * theirs))
+        row(
+            work,
+            f"{ours:.3g} s",
+            f"{name} {theirs:.3g} s",
+            f"{ours / theirs:.2f} of it",
+            f"at most {at_most}" + ", **missed**" * (ours > at_most * theirs),
+        )
     else:
         target = f"{faster}" + ", **missed**" * (theirs < faster * ours) if faster else ""
-        row(work, f"{ours:.3g} s", f"{name} {theirs:.3g} s", f"{theirs / ours:.1f} times as fast", target)
+        row(
+            work,
+            f"{ours:.3g} s",
+            f"{name} {theirs:.3g} s",
+            f"{theirs / ours:.1f} times as fast",
+            target,
+        )
 
 
 def rate(run):
     if "skipped" in run:
         return f"skipped: {run['skipped']}"
-    doubt = f", R-hat {run['r_hat']:.2f}" if not run.get("scaled", True) and run["r_hat"] > 1.015 else ""
+    doubt = (
+        f", R-hat {run['r_hat']:.2f}"
+        if not run.get("scaled", True) and run["r_hat"] > 1.015
+        else ""
+    )
     speed = run["ess"] / run["seconds"]
     return f"{speed:,.{0 if speed >= 20 else 1 if speed >= 1 else 2}f} ({run['seconds']:,.1f} s{', scaled' * run.get('scaled', False)}{doubt})"
 
@@ -79,37 +103,91 @@ def fits(given):
             continue
         reported = name in ("sat12 3PL", "timss07 mathematics")
         after = [each for each in AFTER if each != "pair_fit" or name != "100 x 5,000 2PL"]
-        ours = later[name] = task("fit", path, case.family, given.seed, after + ["report"] * reported)
+        ours = later[name] = task(
+            "fit", path, case.family, given.seed, after + ["report"] * reported
+        )
         short, chosen = 0 if given.full else case.short, inputs.EVERY if given.full else case.peers
-        peers = {peer: task("peer", peer, path, case.family, given.seed, short) for peer in chosen if not given.alone}
-        best = max((run["ess"] / run["seconds"] for run in peers.values() if "skipped" not in run), default=0)
+        peers = {
+            peer: task("peer", peer, path, case.family, given.seed, short)
+            for peer in chosen
+            if not given.alone
+        }
+        best = max(
+            (run["ess"] / run["seconds"] for run in peers.values() if "skipped" not in run),
+            default=0,
+        )
         ratio = ours["converged"] * ours["ess"] / ours["seconds"] / best if best else float("nan")
         cells = [rate(peers[peer]) if peer in peers else "not run" for peer in inputs.EVERY]
         verdict = f"{case.target}" + ", **missed**" * (ratio < case.target)
-        row(name, rate(ours) + " NOT CONVERGED" * (not ours["converged"]), f"{ours['mb']:.0f}", *cells, f"{ratio:.1f}", verdict)
+        row(
+            name,
+            rate(ours) + " NOT CONVERGED" * (not ours["converged"]),
+            f"{ours['mb']:.0f}",
+            *cells,
+            f"{ratio:.1f}",
+            verdict,
+        )
     table("Share of the fit's time", *AFTER, "Peak memory", "Report")
     for name, run in later.items():
-        report = f"{run['report'] / run['seconds']:.2f} ({run['report mb']:.1f} MB)" if "report" in run else ""
-        shares = [f"{run[each] / run['seconds']:.2f}" if each in run else "refused" for each in AFTER]
+        report = (
+            f"{run['report'] / run['seconds']:.2f} ({run['report mb']:.1f} MB)"
+            if "report" in run
+            else ""
+        )
+        shares = [
+            f"{run[each] / run['seconds']:.2f}" if each in run else "refused" for each in AFTER
+        ]
         row(name, *shares, f"{run['loo mb'] / run['mb']:.2f}", report)
 
 
 def large(given):
     table(*HEADING)
-    small, path = (inputs.simulated(given.folder, (n, j, j), "3PL", given.seed) for n, j in ((5000, 40), (100_000, 50)))
+    small, path = (
+        inputs.simulated(given.folder, (n, j, j), "3PL", given.seed)
+        for n, j in ((5000, 40), (100_000, 50))
+    )
     for name, data in (("5,000 x 40", small), ("100,000 x 50", path)):
         theirs = {} if given.alone else mirt("mode", data)
-        versus(f"`fit_mode`, {name} 3PL", task("mode", data)["seconds"], "mirt", theirs.get("mode"), faster=10)
+        versus(
+            f"`fit_mode`, {name} 3PL",
+            task("mode", data)["seconds"],
+            "mirt",
+            theirs.get("mode"),
+            faster=10,
+        )
         if data == small:
             ours = task("fit", data, "3PL", given.seed, ["item_fit"])
             versus(f"`item_fit`, {name}", ours["item_fit"], "mirt's S-X2", theirs.get("item_fit"))
     ours = task("fit", path, "3PL", given.seed, AFTER)
-    versus(f"Posterior, 100,000 x 50 3PL ({ours['mb']:.0f} MB, converged {ours['converged']})", ours["seconds"], "mirt's mode", theirs.get("mode"), at_most=1)
+    versus(
+        f"Posterior, 100,000 x 50 3PL ({ours['mb']:.0f} MB, converged {ours['converged']})",
+        ours["seconds"],
+        "mirt's mode",
+        theirs.get("mode"),
+        at_most=1,
+    )
     for name in AFTER:
-        versus(f"`{name}` on it ({ours[f'{name} mb']:.0f} MB)", ours[name], "the fit", ours["seconds"], at_most=0.5)
+        versus(
+            f"`{name}` on it ({ours[f'{name} mb']:.0f} MB)",
+            ours[name],
+            "the fit",
+            ours["seconds"],
+            at_most=0.5,
+        )
     if not given.no_million:
-        huge = task("fit", inputs.simulated(given.folder, (1_000_000, 50, 50), "3PL", given.seed), "3PL", given.seed)
-        versus(f"Posterior, 1,000,000 x 50 3PL ({huge['mb']:.0f} MB, converged {huge['converged']})", huge["seconds"], "100,000 x 50", ours["seconds"], at_most=12)
+        huge = task(
+            "fit",
+            inputs.simulated(given.folder, (1_000_000, 50, 50), "3PL", given.seed),
+            "3PL",
+            given.seed,
+        )
+        versus(
+            f"Posterior, 1,000,000 x 50 3PL ({huge['mb']:.0f} MB, converged {huge['converged']})",
+            huge["seconds"],
+            "100,000 x 50",
+            ours["seconds"],
+            at_most=12,
+        )
 
 
 def scores(given):
@@ -120,36 +198,69 @@ def scores(given):
     theirs = {} if given.alone else mirt("EAP,MAP,ML,WLE" if given.full else "EAP", path, items)
     scaled = {} if given.alone or given.full else mirt("MAP,ML,WLE", sample, items)
     for method in ("EAP", "MAP", "ML", "WLE"):
-        name, seconds = ("mirt, scaled from 2,000,", 50 * scaled[method]) if method in scaled else ("mirt", theirs.get(method))
-        versus(f"{method} from known parameters, 100,000 x 50", task("scores", path, items, method)["seconds"], name, seconds, faster=20)
+        name, seconds = (
+            ("mirt, scaled from 2,000,", 50 * scaled[method])
+            if method in scaled
+            else ("mirt", theirs.get(method))
+        )
+        versus(
+            f"{method} from known parameters, 100,000 x 50",
+            task("scores", path, items, method)["seconds"],
+            name,
+            seconds,
+            faster=20,
+        )
 
 
 def features(given):
     table(*HEADING)
     folder, seed = Path(given.folder), given.seed
     times = task("reading", inputs.simulated(folder, (1_000_000, 50, 50), "3PL", seed))
-    versus("Reading and checking 1,000,000 x 50", times["ours"], "`read_csv`", times["pandas"], at_most=2)
+    versus(
+        "Reading and checking 1,000,000 x 50",
+        times["ours"],
+        "`read_csv`",
+        times["pandas"],
+        at_most=2,
+    )
     for name, (ours, bare) in task("formulas", seed).items():
         versus(f"`{name}` on a million abilities", ours, "bare NumPy", bare, at_most=1.5)
     imports = wall("-c", "import pandas, scipy.special", runs=5)
     one_item = wall("-c", "import bayesirt; bayesirt.Item(a=1, b=0).prob(0)", runs=5)
     versus("Import and one `Item.prob`", one_item, "pandas and scipy.special", imports, at_most=1.5)
-    versus("`bayesirt --help`", wall("-m", "bayesirt", "--help", runs=5), "the same", imports, at_most=1.5)
+    versus(
+        "`bayesirt --help`",
+        wall("-m", "bayesirt", "--help", runs=5),
+        "the same",
+        imports,
+        at_most=1.5,
+    )
     times = task("populations", seed)
     versus("Two groups, 4,000 x 20 2PL", times["groups"], "one group", times["single"], at_most=1.5)
     versus("Two continuous covariates", times["covariates"], "none", times["single"], at_most=4)
     if (lsat := inputs.REAL / "lsat7.csv").exists():
         first = task("fit", lsat, "2PL", seed, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder))
         theirs = {} if given.alone else task("peer", "numpyro", lsat, "2PL", seed, 0)
-        versus("First fit after installation, lsat7", first["seconds"], "NumPyro", theirs.get("seconds"), at_most=1.5)
+        versus(
+            "First fit after installation, lsat7",
+            first["seconds"],
+            "NumPyro",
+            theirs.get("seconds"),
+            at_most=1.5,
+        )
     for name, seconds in task("sliders").items():
-        row("The app", seconds) if name == "skipped" else versus(f"Slowest slider move, {name}", seconds, "the limit", 0.3, at_most=1)
+        row("The app", seconds) if name == "skipped" else versus(
+            f"Slowest slider move, {name}", seconds, "the limit", 0.3, at_most=1
+        )
 
 
 def commands(given):
     table("Command, with start-up and files", "600 x 30 3PL", "5,000 x 40 3PL")
     out = [Path(given.folder) / f"results-{size}" for size in "ab"]
-    paths = [inputs.simulated(given.folder, (n, j, j), "3PL", given.seed) for n, j in ((600, 30), (5000, 40))]
+    paths = [
+        inputs.simulated(given.folder, (n, j, j), "3PL", given.seed)
+        for n, j in ((600, 30), (5000, 40))
+    ]
     lines = {
         "check": lambda data, to: [data],
         "fit": lambda data, to: [data, "--family", "3PL", "--out", to, "--overwrite"],
@@ -157,19 +268,36 @@ def commands(given):
         "report": lambda data, to: [to / "fit.nc", "--out", to / "report.html", "--overwrite"],
     }
     for name, line in lines.items():
-        row(f"`bayesirt {name}`", *(f"{wall('-m', 'bayesirt', name, *line(*pair)):.1f} s" for pair in zip(paths, out, strict=True)))
+        row(
+            f"`bayesirt {name}`",
+            *(
+                f"{wall('-m', 'bayesirt', name, *line(*pair)):.1f} s"
+                for pair in zip(paths, out, strict=True)
+            ),
+        )
 
 
 def growth(given):
-    table("At the usual size, then with ten times the responses", "ns a response and grid point", "Bytes a response")
+    table(
+        "At the usual size, then with ten times the responses",
+        "ns a response and grid point",
+        "Bytes a response",
+    )
     shapes = {
         "Many persons": ("3PL", (100_000, 50, 50), (1_000_000, 50, 50)),
         "A sparse log": ("2PL", (50_000, 2000, 30), (500_000, 2000, 30)),
         "A long test": ("2PL", (2000, 200, 200), (2000, 2000, 2000)),
     }
     for name, (family, *sizes) in shapes.items():
-        runs = [task("gradient", inputs.simulated(given.folder, size, family, given.seed), family) for size in sizes]
-        row(name, ", ".join(f"{run['ns']:.3f}" for run in runs), ", ".join(f"{run['bytes']:.0f}" for run in runs))
+        runs = [
+            task("gradient", inputs.simulated(given.folder, size, family, given.seed), family)
+            for size in sizes
+        ]
+        row(
+            name,
+            ", ".join(f"{run['ns']:.3f}" for run in runs),
+            ", ".join(f"{run['bytes']:.0f}" for run in runs),
+        )
 
 
 SECTIONS = {each.__name__: each for each in (fits, large, scores, features, commands, growth)}
@@ -177,15 +305,23 @@ SECTIONS = {each.__name__: each for each in (fits, large, scores, features, comm
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    parser.add_argument("--seed", type=int, default=1, help="of the simulated inputs and the samplers")
+    parser.add_argument(
+        "--seed", type=int, default=1, help="of the simulated inputs and the samplers"
+    )
     parser.add_argument("--match", default="", help="only the fits whose names contain this")
-    parser.add_argument("--full", action="store_true", help="run every peer on every fit, unscaled (a day)")
+    parser.add_argument(
+        "--full", action="store_true", help="run every peer on every fit, unscaled (a day)"
+    )
     parser.add_argument("--alone", action="store_true", help="run no peers")
-    parser.add_argument("--no-million", action="store_true", help="skip the fit of a million persons")
+    parser.add_argument(
+        "--no-million", action="store_true", help="skip the fit of a million persons"
+    )
     parser.add_argument("--folder", help="where to keep the simulated inputs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         options.folder = options.folder or scratch
-        task("fit", inputs.simulated(options.folder, (200, 5, 5), "2PL", 0), "2PL", 0, AFTER)  # warms the caches
+        task(
+            "fit", inputs.simulated(options.folder, (200, 5, 5), "2PL", 0), "2PL", 0, AFTER
+        )  # warms the caches
         for section in options.sections or SECTIONS:
             SECTIONS[section](options)

@@ -37,7 +37,11 @@ def peak_mb():
 def fit(path, family, seed, after=()):
     import bayesirt as irt
 
-    features, data, sample = {name: getattr(irt, name) for name in after}, inputs.read(path), irt.fit
+    features, data, sample = (
+        {name: getattr(irt, name) for name in after},
+        inputs.read(path),
+        irt.fit,
+    )
     result, seconds = timed(lambda: sample(data, family, seed=seed))
     ess = result.summary().query("item != ''")["ess_bulk"].min()
     measured = {"seconds": seconds, "ess": ess, "converged": result.converged, "mb": peak_mb()}
@@ -45,7 +49,9 @@ def fit(path, family, seed, after=()):
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder) / "report.html"
         for name, feature in features.items():
-            measured[name] = timed(lambda f=feature, n=name: f(result, page) if n == "report" else f(result))[1]
+            measured[name] = timed(
+                lambda f=feature, n=name: f(result, page) if n == "report" else f(result)
+            )[1]
             measured[f"{name} mb"] = page.stat().st_size / 1e6 if name == "report" else peak_mb()
     return measured
 
@@ -64,7 +70,12 @@ def peer(name, path, family, seed, short):
     # The least of many noisy estimates is too low, so a short run is credited with the 5% point.
     ess = np.quantile(ess, 0.05) if short else ess.min()
     scale = 4000 / (chains * draws)
-    measured = {"seconds": seconds * scale, "ess": ess * scale, "scaled": bool(short), "steps": steps}
+    measured = {
+        "seconds": seconds * scale,
+        "ess": ess * scale,
+        "scaled": bool(short),
+        "steps": steps,
+    }
     return measured | {"r_hat": array_stats.rhat(values).max(), "mb": peak_mb()}
 
 
@@ -87,11 +98,13 @@ def reading(path):
     from bayesirt.data.findings import findings
 
     read = irt.read_responses
-    return {"ours": best_of(3, lambda: findings(read(path))), "pandas": best_of(3, lambda: pd.read_csv(path))}
+    return {
+        "ours": best_of(3, lambda: findings(read(path))),
+        "pandas": best_of(3, lambda: pd.read_csv(path)),
+    }
 
 
 def formulas(seed):
-    import bayesirt as irt
 
     theta = np.random.default_rng(seed).normal(size=1_000_000)
     bank, pattern = inputs.true_bank(5, "3PL", np.random.default_rng(seed)), [0, 1, 1, 0, 1]
@@ -110,7 +123,10 @@ def formulas(seed):
 
     return {
         "Item.prob": [best_of(7, lambda: bank["Q1"].prob(theta)), best_of(7, bare_prob)],
-        "pattern_prob": [best_of(7, lambda: bank.pattern_prob(pattern, theta)), best_of(7, bare_pattern)],
+        "pattern_prob": [
+            best_of(7, lambda: bank.pattern_prob(pattern, theta)),
+            best_of(7, bare_pattern),
+        ],
     }
 
 
@@ -118,11 +134,18 @@ def populations(seed):
     import bayesirt as irt
 
     rng = np.random.default_rng(seed)
-    facts = pd.DataFrame({"group": np.arange(4000) % 2, "x": rng.normal(size=4000), "z": rng.normal(size=4000)})
+    facts = pd.DataFrame(
+        {"group": np.arange(4000) % 2, "x": rng.normal(size=4000), "z": rng.normal(size=4000)}
+    )
     theta = 0.5 * facts["group"] + 0.3 * facts["x"] + rng.normal(size=4000)
-    data = irt.read_responses(inputs.true_bank(20, "2PL", rng).simulate(theta=theta, seed=rng).join(facts), items="Q*")
+    data = irt.read_responses(
+        inputs.true_bank(20, "2PL", rng).simulate(theta=theta, seed=rng).join(facts), items="Q*"
+    )
     models = {"single": {}, "groups": {"group": "group"}, "covariates": {"covariates": ["x", "z"]}}
-    return {name: best_of(2, lambda m=model: irt.fit(data, "2PL", seed=seed, **m)) for name, model in models.items()}
+    return {
+        name: best_of(2, lambda m=model: irt.fit(data, "2PL", seed=seed, **m))
+        for name, model in models.items()
+    }
 
 
 def gradient(path, family):
@@ -136,19 +159,28 @@ def gradient(path, family):
     near = approximate(pose(data, Specification(family)), np.random.default_rng(0))
     density = Density(near.posterior, near.frame)
     seconds = best_of(20, lambda: density(np.zeros(density.size)))
-    return {"ns": 1e9 * seconds / len(data.score) / near.posterior.grid.size, "bytes": 2**20 * (peak_mb() - before) / len(data.score)}
+    return {
+        "ns": 1e9 * seconds / len(data.score) / near.posterior.grid.size,
+        "bytes": 2**20 * (peak_mb() - before) / len(data.score),
+    }
 
 
 def sliders():
     from tests.browsing import app_page, move_slider
 
-    pages = {"Curves": ("b", "#curves"), "A three-item test": ("item2_b", "#three_charts"), "Guessing": ("true_b", "#guessing")}
+    pages = {
+        "Curves": ("b", "#curves"),
+        "A three-item test": ("item2_b", "#three_charts"),
+        "Guessing": ("true_b", "#guessing"),
+    }
     measured = {}
     with app_page() as (page, _):
         for title, (name, output) in pages.items():
             page.get_by_role("tab", name=title).click()
             page.wait_for_selector(f"{output} svg")
-            measured[title] = max(move_slider(page, name, value, output) for value in (-2, -1, 0.5, 1.5, 2))
+            measured[title] = max(
+                move_slider(page, name, value, output) for value in (-2, -1, 0.5, 1.5, 2)
+            )
     return measured
 
 

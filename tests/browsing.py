@@ -13,7 +13,11 @@ import pytest
 @contextmanager
 def browser_page():
     """Yield a page, and a list that collects its errors and its requests to other machines."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    chromium = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
     if chromium is None:
         pytest.skip("needs Chromium on the PATH")
     from playwright.sync_api import sync_playwright
@@ -27,9 +31,13 @@ def browser_page():
         return route.abort()
 
     with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1200, "height": 900})
+        page = driver.chromium.launch(executable_path=chromium).new_page(
+            viewport={"width": 1200, "height": 900}
+        )
         page.route("**/*", guard)
-        page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
+        page.on(
+            "console", lambda message: message.type == "error" and troubles.append(message.text)
+        )
         page.on("pageerror", lambda error: troubles.append(str(error)))
         page.on("dialog", lambda dialog: (troubles.append("dialog"), dialog.dismiss()))
         yield page, troubles
@@ -41,7 +49,9 @@ def app_page():
     with browser_page() as (page, troubles):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        server = subprocess.Popen([sys.executable, "-m", "bayesirt", "app", "--port", str(port), "--no-browser"])
+        server = subprocess.Popen(
+            [sys.executable, "-m", "bayesirt", "app", "--port", str(port), "--no-browser"]
+        )
         try:
             while server.poll() is None:
                 with socket.socket() as probe:

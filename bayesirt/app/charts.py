@@ -31,7 +31,15 @@ def slider(name: str, label: str, low: float, high: float, value: float, step: f
     return ui.input_slider(name, label, low, high, value, step=step)
 
 
-def chart(x: Floats, lines: Mapping[str, Floats], across: str, title: str, *, top: float | None = None, mark: float | None = None) -> Any:
+def chart(
+    x: Floats,
+    lines: Mapping[str, Floats],
+    across: str,
+    title: str,
+    *,
+    top: float | None = None,
+    mark: float | None = None,
+) -> Any:
     """Draw named lines over x, from 0 to `top`, with an upright line at `mark`."""
     top = top or 1.05 * max(float(np.max(y)) for y in lines.values()) or 1.0
 
@@ -45,25 +53,51 @@ def chart(x: Floats, lines: Mapping[str, Floats], across: str, title: str, *, to
         return ui.Tag("text", words, {"text-anchor": anchor}, x=str(at), y=str(height))
 
     def stroke(points: Any, **style: str) -> Any:
-        return ui.Tag("polyline", points=" ".join(f"{a},{b}" for a, b in points), fill="none", **style)
+        return ui.Tag(
+            "polyline", points=" ".join(f"{a},{b}" for a, b in points), fill="none", **style
+        )
 
     parts = [label(across, _WIDTH / 2, _HEIGHT + 38)]
     for tick in MaxNLocator(5).tick_values(0, top):
         if tick <= top:
-            parts += [stroke([(0, down(tick)), (_WIDTH, down(tick))], stroke="#e2e2e2"), label(f"{tick:.3g}", -6, down(tick) + 4, "end")]
-    parts += [label(f"{tick:.3g}", left(tick), _HEIGHT + 18) for tick in MaxNLocator(9).tick_values(x[0], x[-1]) if x[0] <= tick <= x[-1]]
+            parts += [
+                stroke([(0, down(tick)), (_WIDTH, down(tick))], stroke="#e2e2e2"),
+                label(f"{tick:.3g}", -6, down(tick) + 4, "end"),
+            ]
+    parts += [
+        label(f"{tick:.3g}", left(tick), _HEIGHT + 18)
+        for tick in MaxNLocator(9).tick_values(x[0], x[-1])
+        if x[0] <= tick <= x[-1]
+    ]
     if mark is not None:
         parts.append(stroke([(left(mark), 0), (left(mark), _HEIGHT)], stroke="#888"))
     for number, (name, y) in enumerate(lines.items()):
-        style = {"stroke": look(number)["color"], "stroke_width": "2.2", "stroke_dasharray": _DASHES[look(number)["linestyle"]]}
+        style = {
+            "stroke": look(number)["color"],
+            "stroke_width": "2.2",
+            "stroke_dasharray": _DASHES[look(number)["linestyle"]],
+        }
         parts.append(stroke(zip(left(x), down(y), strict=True), **style))
         if len(lines) > 1:
             height = 14 + 20 * number
-            parts += [stroke([(_WIDTH + 10, height), (_WIDTH + 34, height)], **style), label(name, _WIDTH + 40, height + 4, "start")]
-    picture = ui.tags.svg(*parts, viewBox=f"-48 -8 {_WIDTH + 165} {_HEIGHT + 52}", role="img", aria_label=title)
+            parts += [
+                stroke([(_WIDTH + 10, height), (_WIDTH + 34, height)], **style),
+                label(name, _WIDTH + 40, height + 4, "start"),
+            ]
+    picture = ui.tags.svg(
+        *parts, viewBox=f"-48 -8 {_WIDTH + 165} {_HEIGHT + 52}", role="img", aria_label=title
+    )
     return ui.div(ui.h6(title), picture, class_="chart")
 
 
 def numbers(table: pd.DataFrame, name: str) -> Any:
     """Show a table to three decimals."""
-    return ui.HTML(table.to_html(index=False, border=0, float_format="{:.3f}".format, classes="table table-sm numbers", table_id=name))
+    return ui.HTML(
+        table.to_html(
+            index=False,
+            border=0,
+            float_format="{:.3f}".format,
+            classes="table table-sm numbers",
+            table_id=name,
+        )
+    )

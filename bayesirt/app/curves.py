@@ -29,8 +29,12 @@ def layout() -> Any:
     """Return the page."""
     controls = []
     for name, settings in _SLIDERS.items():
-        users = [f.name for f in FAMILIES.values() if any(name in f.columns(p, 3) for p in f.parameters)]
-        controls.append(ui.panel_conditional(f"{users}.includes(input.family)", slider(name, *settings)))
+        users = [
+            f.name for f in FAMILIES.values() if any(name in f.columns(p, 3) for p in f.parameters)
+        ]
+        controls.append(
+            ui.panel_conditional(f"{users}.includes(input.family)", slider(name, *settings))
+        )
     choice = ui.input_select("family", "Family", list(FAMILIES), selected="3PL")
     return ui.layout_sidebar(ui.sidebar(choice, *controls), ui.output_ui("curves"))
 
@@ -41,9 +45,15 @@ def serve(input: Any) -> None:
     @render.ui
     def curves() -> Any:
         family = FAMILIES[input.family()]
-        given = {name: [round(input[column](), 6) for column in family.columns(name, 3)] for name in family.parameters}
+        given = {
+            name: [round(input[column](), 6) for column in family.columns(name, 3)]
+            for name in family.parameters
+        }
         try:
-            item = Item(family.name, **{name: v if name == family.per_step else v[0] for name, v in given.items()})
+            item = Item(
+                family.name,
+                **{name: v if name == family.per_step else v[0] for name, v in given.items()},
+            )
         except InputError as error:
             return ui.div(str(error), class_="alert alert-warning")
         at = [-2.0, -1.0, 0.0, 1.0, 2.0]
@@ -52,7 +62,13 @@ def serve(input: Any) -> None:
         table.insert(0, "Ability", [f"{each:g}" for each in at])
         return ui.TagList(
             ui.p(ui.code(repr(item))),
-            chart(THETA, dict(zip(names, item.prob(THETA).T, strict=True)), "Ability", "Probability of each category", top=1),
+            chart(
+                THETA,
+                dict(zip(names, item.prob(THETA).T, strict=True)),
+                "Ability",
+                "Probability of each category",
+                top=1,
+            ),
             chart(THETA, {"Information": item.information(THETA)}, "Ability", "Information"),
             numbers(table, "curve-table"),
         )

@@ -37,13 +37,23 @@ def serve(input: Any) -> None:
     def guessing() -> Any:
         item = Item(a=input.true_a(), b=input.true_b(), c=input.true_c())
         prior = Prior.guessing(input.options(), input.strength())
-        table = guessing_posterior(item, prior, input.persons(), int(input.resample())).set_index("c")
+        table = guessing_posterior(item, prior, input.persons(), int(input.resample())).set_index(
+            "c"
+        )
         c = table.index.to_numpy()
         mean = c @ table / table.sum()
-        summary = pd.DataFrame({"Mean of c": mean, "SD": (c**2 @ table / table.sum() - mean**2) ** 0.5})
+        summary = pd.DataFrame(
+            {"Mean of c": mean, "SD": (c**2 @ table / table.sum() - mean**2) ** 0.5}
+        )
         curves = {name.capitalize(): column.to_numpy() for name, column in table.items()}
         return ui.TagList(
-            chart(c, curves, "c (the upright line is the truth)", f"With the prior {prior.formula}", mark=item.c),
+            chart(
+                c,
+                curves,
+                "c (the upright line is the truth)",
+                f"With the prior {prior.formula}",
+                mark=item.c,
+            ),
             numbers(summary.reset_index(names=""), "guessing-table"),
             chart(THETA, {"Item": item.expected_score(THETA)}, "Ability", "The true item", top=1),
         )

@@ -18,11 +18,15 @@ def _server(input: Any, output: Any, session: Any) -> None:
 def make_app() -> App:
     """Return the app."""
     pages = [ui.nav_panel(title, page.layout()) for title, page in _PAGES.items()]
-    head = ui.head_content(ui.tags.style(STYLE), ui.tags.script(SCRIPT), ui.tags.link(rel="icon", href="data:,"))
+    head = ui.head_content(
+        ui.tags.style(STYLE), ui.tags.script(SCRIPT), ui.tags.link(rel="icon", href="data:,")
+    )
     return App(ui.page_navbar(*pages, title="bayesirt", header=head), _server)
 
 
 def serve(port: int, *, open_browser: bool) -> None:
     """Serve the app to this machine only."""
     print(f"The app is at http://127.0.0.1:{port}. Ctrl-C stops it.", flush=True)
-    run_app(make_app(), host="127.0.0.1", port=port, launch_browser=open_browser, log_level="warning")
+    run_app(
+        make_app(), host="127.0.0.1", port=port, launch_browser=open_browser, log_level="warning"
+    )

@@ -19,7 +19,12 @@ _PATTERNS = {"".join(map(str, pattern)): pattern for pattern in product((0, 1), 
 def layout() -> Any:
     """Return the page."""
     editors = [
-        ui.div(*(slider(f"item{number}_{name}", f"Item {number}: {name}", *_RANGES[name], value) for name, value in item.items()))
+        ui.div(
+            *(
+                slider(f"item{number}_{name}", f"Item {number}: {name}", *_RANGES[name], value)
+                for name, value in item.items()
+            )
+        )
         for number, item in enumerate(_ITEMS, start=1)
     ]
     choices = ui.sidebar(
@@ -27,19 +32,29 @@ def layout() -> Any:
         slider("theta", "Ability", -4, 4, 0),
         ui.output_ui("pattern_table"),
     )
-    return ui.layout_sidebar(choices, ui.layout_columns(ui.output_ui("three_charts"), ui.div(*editors), col_widths=(9, 3)))
+    return ui.layout_sidebar(
+        choices,
+        ui.layout_columns(ui.output_ui("three_charts"), ui.div(*editors), col_widths=(9, 3)),
+    )
 
 
 def serve(input: Any) -> None:
     """Register the page's outputs."""
 
     def bank() -> ItemBank:
-        return ItemBank({f"Item {n}": Item("3PL", **{name: input[f"item{n}_{name}"]() for name in "abc"}) for n in (1, 2, 3)})
+        return ItemBank(
+            {
+                f"Item {n}": Item("3PL", **{name: input[f"item{n}_{name}"]() for name in "abc"})
+                for n in (1, 2, 3)
+            }
+        )
 
     @render.ui
     def pattern_table() -> Any:
         chances = bank().pattern_prob(list(_PATTERNS.values()), input.theta())
-        return numbers(pd.DataFrame({"Pattern": list(_PATTERNS), "Probability": chances}), "pattern-table")
+        return numbers(
+            pd.DataFrame({"Pattern": list(_PATTERNS), "Probability": chances}), "pattern-table"
+        )
 
     @render.ui
     def three_charts() -> Any:

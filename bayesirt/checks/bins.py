@@ -33,15 +33,21 @@ class Bins:
         form, firsts = distinct_forms(data)
         forms = data.take(firsts)
         totals = forms.sum_by_person(data.categories[forms.item] - 1).astype(int) + 1
-        ability = self._abilities(as_matrix(np.ones(len(forms.item)), forms.item, forms.start, len(data.items)), totals)
+        ability = self._abilities(
+            as_matrix(np.ones(len(forms.item)), forms.item, forms.start, len(data.items)), totals
+        )
         self._first_total = offsets(totals)[form]
-        seen = ability[self._first_total + data.sum_by_person(data.score).astype(int)][data.answered > 0]
+        seen = ability[self._first_total + data.sum_by_person(data.score).astype(int)][
+            data.answered > 0
+        ]
         levels = np.arange(1, whole_number("bins", bins, 2)) / bins
         values, sizes = np.unique(seen, return_counts=True)
         if len(values) > bins:  # cut at the gaps between ties that lie nearest to the quantiles
             gaps = np.cumsum(sizes)[:-1] / len(seen)
             nearest = np.rint(np.interp(levels, gaps, np.arange(len(gaps)))).astype(int)
-        cuts = ((values[:-1] + values[1:]) / 2)[np.unique(nearest) if len(values) > bins else slice(None)]
+        cuts = ((values[:-1] + values[1:]) / 2)[
+            np.unique(nearest) if len(values) > bins else slice(None)
+        ]
         self._bin_of_total, own = np.searchsorted(cuts, ability), np.searchsorted(cuts, seen)
         self.theta = np.bincount(own, seen) / np.bincount(own)
         self._means = item_moments(data)[1]
@@ -50,21 +56,29 @@ class Bins:
         """Return E(ability | sum score) on each form, taking the sum as normal given ability."""
         replicator = self._replicator
         theta = replicator.grid.theta
-        prior = np.log(normal_weights(replicator.known.averaged().pooled().population, theta) + 1e-300)
+        prior = np.log(
+            normal_weights(replicator.known.averaged().pooled().population, theta) + 1e-300
+        )
         ability = []
         for piece in chunks(len(totals), 300_000 // (len(theta) * int(totals.max()))):
             mean, variance = (forms[piece] @ each.T for each in replicator.typical_moments)
             variance += 1 / 12  # a sum is whole
             form = np.repeat(np.arange(len(mean)), totals[piece])
             total = spans(np.zeros(len(mean), int), totals[piece])[:, None]
-            logs = (prior - 0.5 * np.log(variance))[form] - (total - mean[form]) ** 2 / (2 * variance)[form]
+            logs = (prior - 0.5 * np.log(variance))[form] - (total - mean[form]) ** 2 / (
+                2 * variance
+            )[form]
             mass = np.exp(logs - logs.max(axis=1, keepdims=True))
             ability.append(mass @ theta / mass.sum(axis=1))
         return np.concatenate(ability)
 
     def tally(self, sets: "list[Ints] | Replicator") -> Tally:
         """Count each set of scores."""
-        data, weight, curves = self._replicator.data, self._replicator.weight, self._replicator.known.curves
+        data, weight, curves = (
+            self._replicator.data,
+            self._replicator.weight,
+            self._replicator.known.curves,
+        )
         counts, sums = [], []
         for score in sets:
             counts.append(np.zeros((len(self.theta), data.first_row[-1])))
@@ -74,7 +88,9 @@ class Bins:
                 self._first_total, self._bin_of_total, counts[-1], sums[-1],
             )  # fmt: skip
         by_row, own = np.array(sums), curves.row_score[:, None]
-        (n, y, yy), (x, xy, _), (xx, _, _) = (np.moveaxis(curves.by_item(by_row * own**k), 2, 0) for k in range(3))
+        (n, y, yy), (x, xy, _), (xx, _, _) = (
+            np.moveaxis(curves.by_item(by_row * own**k), 2, 0) for k in range(3)
+        )
         with np.errstate(invalid="ignore", divide="ignore"):
             item_rest = (n * xy - x * y) / np.sqrt((n * xx - x * x) * (n * yy - y * y))
         return Tally(np.array(counts), np.where(np.isfinite(item_rest), item_rest, np.nan))

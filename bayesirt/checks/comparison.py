@@ -33,10 +33,17 @@ def log_likelihoods(known: Calibration, patterns: Patterns) -> Iterator[tuple[sl
     """Yield runs of patterns with their marginal log-likelihoods, shaped (draws, patterns)."""
     slopes = np.abs(known.curves.slope).max(axis=1)
     steep = np.argsort(slopes)[int(0.99 * known.draws)]
-    probes = known.pick(np.array([0, known.draws // 2, steep, known.population.sd.max(axis=1).argmax()]))
+    probes = known.pick(
+        np.array([0, known.draws // 2, steep, known.population.sd.max(axis=1).argmax()])
+    )
     grid = choose_grid(patterns, probes.curves, probes.population, GRID_TOLERANCE / 2)
     for piece in chunks(len(patterns), _CELLS // known.draws):
-        yield piece, Likelihood(patterns.take(piece), grid, known.curves, known.population).log_likelihoods()
+        yield (
+            piece,
+            Likelihood(
+                patterns.take(piece), grid, known.curves, known.population
+            ).log_likelihoods(),
+        )
 
 
 @dataclass(kw_only=True, repr=False)
@@ -46,7 +53,9 @@ class Loo(ELPDDataLOO):  # type: ignore[misc]
     left_out: int = 0
 
     def __repr__(self) -> str:
-        note = f"\n{self.left_out:,} persons with no responses are left out." if self.left_out else ""
+        note = (
+            f"\n{self.left_out:,} persons with no responses are left out." if self.left_out else ""
+        )
         return f"{super().__str__()}{note}"
 
     __str__ = __repr__
@@ -72,7 +81,9 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
     Vehtari, A., Gelman, A. and Gabry, J. (2017). Statistics and Computing, 27, 1413-1432.
     """
     patterns = patterns_of(require_fit(fit))
-    known = fit.calibration.thinned(draws or (1000 if len(patterns) > 500 else fit.calibration.draws))
+    known = fit.calibration.thinned(
+        draws or (1000 if len(patterns) > 500 else fit.calibration.draws)
+    )
     if known.draws < 30:
         raise InputError(f"LOO needs at least 30 draws, not {known.draws}.")
     efficiency = min(fit.diagnostics.mixing["ess_bulk"].mean() / known.draws, 1)
@@ -84,13 +95,23 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
         relative = np.exp(logs - top[:, None])
         elpd[piece] = within[piece] = top + np.log(relative.mean(axis=1))
         if varies.any():
-            log_weights, pareto_k[piece][varies] = array_stats.psislw(logs[varies], r_eff=efficiency)
-            elpd[piece][varies] = top[varies] + np.log(np.sum(np.exp(log_weights) * relative[varies], axis=1))
+            log_weights, pareto_k[piece][varies] = array_stats.psislw(
+                logs[varies], r_eff=efficiency
+            )
+            elpd[piece][varies] = top[varies] + np.log(
+                np.sum(np.exp(log_weights) * relative[varies], axis=1)
+            )
     kept = fit.data.answered > 0
-    pattern, weights = patterns.of_person[kept], 1 if fit.problem.weights is None else fit.problem.weights[kept]
+    pattern, weights = (
+        patterns.of_person[kept],
+        1 if fit.problem.weights is None else fit.problem.weights[kept],
+    )
     good_k, pointwise = min(1 - 1 / np.log10(known.draws), 0.7), weights * elpd[pattern]
     if unreliable := int(np.sum(pareto_k[pattern] > good_k)):
-        warn(f"Pareto k is above {good_k:.2f} for {unreliable} persons, so LOO may be too hopeful.", ConvergenceWarning)
+        warn(
+            f"Pareto k is above {good_k:.2f} for {unreliable} persons, so LOO may be too hopeful.",
+            ConvergenceWarning,
+        )
     coords = {"person": fit.data.persons[kept].to_numpy()}
     return Loo(
         elpd=float(pointwise.sum()),
@@ -113,7 +134,10 @@ def named_fits(fits: Any) -> dict[str, Fit]:
         return {str(name): require_fit(fit) for name, fit in fits.items()}
     listed = [require_fit(fit) for fit in (fits if isinstance(fits, list | tuple) else [fits])]
     names = [fit.family for fit in listed]
-    return {name if names.count(name) == 1 else f"{name} {at + 1}": listed[at] for at, name in enumerate(names)}
+    return {
+        name if names.count(name) == 1 else f"{name} {at + 1}": listed[at]
+        for at, name in enumerate(names)
+    }
 
 
 def require_same_data(fits: Mapping[str, Fit]) -> None:
@@ -128,7 +152,10 @@ def require_same_data(fits: Mapping[str, Fit]) -> None:
             difference = f"only one has the items {listing(odd)}"
         elif not data.persons.equals(first.data.persons):
             difference = "their persons, or the order of their persons, differ"
-        elif not all(np.array_equal(getattr(data, part), getattr(first.data, part)) for part in ("start", "item", "score")):
+        elif not all(
+            np.array_equal(getattr(data, part), getattr(first.data, part))
+            for part in ("start", "item", "score")
+        ):
             difference = "their responses differ"
         elif not np.array_equal(fit.problem.weights, first.problem.weights):  # type: ignore[arg-type]
             difference = "their weights differ"
@@ -171,7 +198,10 @@ def compare_parameters(fits: Mapping[str, Fit]) -> pd.DataFrame:
     DataFrame
         A row for each item and parameter, and for each fit a ``mean`` and an ``sd``.
     """
-    summaries = {name: fit.summary().set_index(["item", "parameter"])[["mean", "sd"]] for name, fit in named_fits(fits).items()}
+    summaries = {
+        name: fit.summary().set_index(["item", "parameter"])[["mean", "sd"]]
+        for name, fit in named_fits(fits).items()
+    }
     table = pd.concat(summaries, axis="columns", sort=False)
     items, parameters = (table.index.get_level_values(level) for level in (0, 1))
     return table.iloc[np.lexsort((parameters.to_numpy(str), pd.factorize(items)[0], items == ""))]

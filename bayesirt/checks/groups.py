@@ -18,7 +18,9 @@ from bayesirt.scoring.persons import draw_abilities
 GROUPS = ("theta", "log_likelihood", "log_prior", "prior", "posterior_predictive")
 
 
-def add_groups(fit: Fit, groups: str | Iterable[str] = GROUPS, *, seed: int | None = 0) -> xr.DataTree:
+def add_groups(
+    fit: Fit, groups: str | Iterable[str] = GROUPS, *, seed: int | None = 0
+) -> xr.DataTree:
     """Add groups to ``fit.idata``, for ArviZ functions such as ``loo`` and ``psense_summary``.
 
     Parameters
@@ -44,8 +46,14 @@ def add_groups(fit: Fit, groups: str | Iterable[str] = GROUPS, *, seed: int | No
     if unknown := [group for group in wanted if group not in GROUPS]:
         raise InputError(f"There is no group {listing(unknown)}. Choose from {listing(GROUPS)}.")
     table, data, sample = require_fit(fit).problem.table, fit.data, fit.values.shape[:2]
-    per_draw = {"theta": 8 * len(data), "log_likelihood": 16 * len(data), "posterior_predictive": data.shape[0] * data.shape[1]}
-    sizes = {group: len(fit.draws) * per_draw.get(group, 16 * len(table.rows)) / 1e9 for group in wanted}
+    per_draw = {
+        "theta": 8 * len(data),
+        "log_likelihood": 16 * len(data),
+        "posterior_predictive": data.shape[0] * data.shape[1],
+    }
+    sizes = {
+        group: len(fit.draws) * per_draw.get(group, 16 * len(table.rows)) / 1e9 for group in wanted
+    }
     if sum(sizes.values()) > (free := 0.8 * psutil.virtual_memory().available / 1e9):
         needs = listing(f"{group} {size:.1f} GB" for group, size in sizes.items())
         raise InputError(
@@ -63,17 +71,27 @@ def add_groups(fit: Fit, groups: str | Iterable[str] = GROUPS, *, seed: int | No
         idata["posterior"] = idata["posterior"].to_dataset().assign(theta=theta)
     if "log_likelihood" in wanted:
         patterns, kept = patterns_of(fit), data.answered > 0
-        logs = np.hstack([part for _, part in log_likelihoods(fit.calibration, patterns)])[:, patterns.of_person[kept]]
+        logs = np.hstack([part for _, part in log_likelihoods(fit.calibration, patterns)])[
+            :, patterns.of_person[kept]
+        ]
         logs *= 1 if fit.problem.weights is None else fit.problem.weights[kept]
         idata["log_likelihood"] = xr.Dataset({"responses": by_draw(logs, person=persons[kept])})
     if "log_prior" in wanted:
-        idata["log_prior"] = labelled_draws(table, log_prior(table, table.complete(fit.draws)).reshape(fit.values.shape))
+        idata["log_prior"] = labelled_draws(
+            table, log_prior(table, table.complete(fit.draws)).reshape(fit.values.shape)
+        )
     if "prior" in wanted:
-        idata["prior"] = labelled_draws(table, draw_prior(table, len(fit.draws), rng)[None, :, table.free])
+        idata["prior"] = labelled_draws(
+            table, draw_prior(table, len(fit.draws), rng)[None, :, table.free]
+        )
     if "posterior_predictive" in wanted:
         drawn, who = np.full((len(fit.draws), *data.shape), -1, np.int8), data.person
         for matrix, scores in zip(drawn, Replicator(fit, len(drawn), seed), strict=True):
             matrix[who, data.item] = scores
-        idata["posterior_predictive"] = xr.Dataset({"responses": by_draw(drawn, person=persons, item=data.items)})
-        idata["observed_data"] = xr.Dataset({"responses": xr.DataArray(data.matrix(), {"person": persons, "item": data.items})})
+        idata["posterior_predictive"] = xr.Dataset(
+            {"responses": by_draw(drawn, person=persons, item=data.items)}
+        )
+        idata["observed_data"] = xr.Dataset(
+            {"responses": xr.DataArray(data.matrix(), {"person": persons, "item": data.items})}
+        )
     return idata

@@ -18,7 +18,9 @@ from bayesirt.quadrature.patterns import compress
 LEAST_RMSD, LEAST_ITEM_REST = 0.03, 0.05  # smaller misfit is not flagged, however sure
 
 
-def item_fit(fit: Fit, *, fdr: float = 0.05, replicates: int = 200, seed: int | None = 0) -> pd.DataFrame:
+def item_fit(
+    fit: Fit, *, fdr: float = 0.05, replicates: int = 200, seed: int | None = 0
+) -> pd.DataFrame:
     """Check each item against data replicated from the posterior.
 
     Parameters
@@ -50,7 +52,9 @@ def item_fit(fit: Fit, *, fdr: float = 0.05, replicates: int = 200, seed: int | 
     seen, drawn = bins.tally([fit.data.score]), bins.tally(replicator)
     counts = np.concatenate([seen.counts, drawn.counts]).swapaxes(1, 2)
     sizes, pooled = curves.by_item(counts), counts[1:].sum(axis=0)
-    expected = sizes[:, curves.row_item] * (pooled / (curves.by_item(pooled)[curves.row_item] + TINY))
+    expected = sizes[:, curves.row_item] * (
+        pooled / (curves.by_item(pooled)[curves.row_item] + TINY)
+    )
     s_x2 = curves.by_item(4 * (np.sqrt(counts) - np.sqrt(expected)) ** 2).sum(axis=2)
     squares = curves.by_item((counts - expected) ** 2) / (sizes + TINY)
     gaps = squares.sum(axis=2) / (sizes.sum(axis=2) + TINY) / 2  # a binary item's gap counts twice
@@ -60,9 +64,14 @@ def item_fit(fit: Fit, *, fdr: float = 0.05, replicates: int = 200, seed: int | 
     rests = pd.DataFrame(drawn.item_rest)
     item_rest, predicted = seen.item_rest[0], rests.mean().to_numpy()
     item_rest_z = standardised(item_rest, predicted, rests.std().to_numpy())
-    sure = discoveries(np.array([upper_tail(s_x2_z, replicates), 2 * upper_tail(np.abs(item_rest_z), replicates)]), fdr)
+    sure = discoveries(
+        np.array([upper_tail(s_x2_z, replicates), 2 * upper_tail(np.abs(item_rest_z), replicates)]),
+        fdr,
+    )
     large = np.array([rmsd >= LEAST_RMSD, np.abs(item_rest - predicted) >= LEAST_ITEM_REST])
-    infit, infit_drawn, outfit, outfit_drawn = _mean_squares(Replicator(fit, max(replicates // 2, 20), seed))
+    infit, infit_drawn, outfit, outfit_drawn = _mean_squares(
+        Replicator(fit, max(replicates // 2, 20), seed)
+    )
     columns = {
         "item": fit.data.items,
         "n": [int(each.sum()) for each in fit.data.counts],
@@ -93,14 +102,28 @@ def _mean_squares(replicator: Replicator) -> Floats:
         mass = likelihood.posteriors(range(draw, draw + 1))
         pick_points(mass, patterns.of_person, replicator.rng.random(len(data)), points)
         scores = replicator.scores(prob, points)
-        mean_squares(data.start, data.item, data.score, scores, points, *replicator.score_moments(prob), sums[draw])
+        mean_squares(
+            data.start,
+            data.item,
+            data.score,
+            scores,
+            points,
+            *replicator.score_moments(prob),
+            sums[draw],
+        )
     sums[..., 1:3] /= sums[..., :1]
     sums[..., 3:] /= np.array([each.sum() for each in data.counts])[:, None]
     return np.moveaxis(sums[..., 1:], 2, 0)
 
 
 def empirical_curves(
-    fit: Fit, items: Names | None = None, bins: int = 10, *, prob: float = 0.9, replicates: int = 200, seed: int | None = 0
+    fit: Fit,
+    items: Names | None = None,
+    bins: int = 10,
+    *,
+    prob: float = 0.9,
+    replicates: int = 200,
+    seed: int | None = 0,
 ) -> pd.DataFrame:
     """Tabulate each item's observed scores against those predicted, in bins of ability.
 
@@ -125,14 +148,27 @@ def empirical_curves(
     replicator = Replicator(fit, replicates, seed)
     chosen = fit.data.items if items is None else select(items, fit.data.items, "items=")
     curves, binned = replicator.known.curves, Bins(replicator, bins)
-    counts = np.concatenate([binned.tally(sets).counts for sets in ([fit.data.score], replicator)]).swapaxes(1, 2)
+    counts = np.concatenate(
+        [binned.tally(sets).counts for sets in ([fit.data.score], replicator)]
+    ).swapaxes(1, 2)
     sizes, totals = curves.by_item(counts), curves.by_item(counts * curves.row_score[:, None])
     with np.errstate(invalid="ignore"):
         predicted = totals[1:].sum(axis=0) / sizes[1:].sum(axis=0)
         means = np.where(sizes > 0, totals / sizes, predicted)
     lower, upper = np.quantile(means[1:], interval_ends(prob), axis=0)
     theta = np.broadcast_to(binned.theta, lower.shape)
-    columns = {"theta": theta, "n": sizes[0], "observed": means[0], "predicted": predicted, "lower": lower, "upper": upper}
-    index = pd.MultiIndex.from_product([fit.data.items, range(1, theta.shape[1] + 1)], names=["item", "bin"])
-    table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).loc[chosen]
+    columns = {
+        "theta": theta,
+        "n": sizes[0],
+        "observed": means[0],
+        "predicted": predicted,
+        "lower": lower,
+        "upper": upper,
+    }
+    index = pd.MultiIndex.from_product(
+        [fit.data.items, range(1, theta.shape[1] + 1)], names=["item", "bin"]
+    )
+    table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).loc[
+        chosen
+    ]
     return table[table["n"] > 0].reset_index()

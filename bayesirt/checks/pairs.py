@@ -29,10 +29,16 @@ class Pairs:
 
     def __init__(self, replicator: Replicator) -> None:
         data = self._data = replicator.data
-        self._root_weight = None if np.ptp(replicator.weight) == 0 else np.sqrt(replicator.weight, dtype=np.float32)[data.person]
+        self._root_weight = (
+            None
+            if np.ptp(replicator.weight) == 0
+            else np.sqrt(replicator.weight, dtype=np.float32)[data.person]
+        )
         self._complete, self._ones = data.share_missing == 0, np.ones(len(data.score), np.float32)
         if too_many_pairs(data):
-            raise InputError(f"Pairs are checked in tests of up to {MOST_ITEMS:,} items. Fit a part of this one.")
+            raise InputError(
+                f"Pairs are checked in tests of up to {MOST_ITEMS:,} items. Fit a part of this one."
+            )
         together = self._products(self._ones)
         self.first, self.second = np.nonzero(np.triu(together >= LEAST_TOGETHER, 1))
         self.n = together[self.first, self.second]
@@ -41,13 +47,19 @@ class Pairs:
     def _products(self, left: Any, right: Any = None) -> Floats:
         """Return, for every two items, the weighted sum over persons of left times right."""
         data, width = self._data, len(self._data.items)
-        given = [values if self._root_weight is None else values * self._root_weight for values in (left, right) if values is not None]
+        given = [
+            values if self._root_weight is None else values * self._root_weight
+            for values in (left, right)
+            if values is not None
+        ]
         total = np.zeros((width, width))
         for piece in chunks(len(data), max(250_000 * len(data) // len(data.score), 4 * width)):
             start = data.start[piece.start : piece.stop + 1]
             own = slice(start[0], start[-1])
             matrices = [
-                values[own].reshape(-1, width) if self._complete else as_matrix(values[own], data.item[own], start - start[0], width)
+                values[own].reshape(-1, width)
+                if self._complete
+                else as_matrix(values[own], data.item[own], start - start[0], width)
                 for values in given
             ]
             product = matrices[0].T @ matrices[-1]
@@ -64,18 +76,32 @@ class Pairs:
         """Correlate values that are given for each response, about each item's overall mean."""
         products, mean = self._products(values), self._by_item(values) / self._sizes
         if not self._complete:  # the persons of one pair have a mean of their own
-            products, mean = self._products(values - mean.astype(np.float32)[self._data.item]), 0 * mean
+            products, mean = (
+                self._products(values - mean.astype(np.float32)[self._data.item]),
+                0 * mean,
+            )
         sd = np.sqrt(np.maximum(products.diagonal() / self._sizes - mean**2, 1e-9))
-        covariance = products[self.first, self.second] / self.n - mean[self.first] * mean[self.second]
+        covariance = (
+            products[self.first, self.second] / self.n - mean[self.first] * mean[self.second]
+        )
         return covariance / (sd[self.first] * sd[self.second])  # type: ignore[no-any-return]
 
     def log_odds_ratios(self, high: Any) -> Floats:
         """Return the log odds ratio of 0/1 values, with a half added to each cell."""
         products = self._products(high)
         both = products[self.first, self.second]
-        margins = np.broadcast_to(products.diagonal()[:, None], products.shape) if self._complete else self._products(high, self._ones)
-        first, second = margins[self.first, self.second] - both, margins[self.second, self.first] - both
-        return np.log((both + 0.5) * (self.n - both - first - second + 0.5) / ((first + 0.5) * (second + 0.5)))  # type: ignore[no-any-return]
+        margins = (
+            np.broadcast_to(products.diagonal()[:, None], products.shape)
+            if self._complete
+            else self._products(high, self._ones)
+        )
+        first, second = (
+            margins[self.first, self.second] - both,
+            margins[self.second, self.first] - both,
+        )
+        return np.log(
+            (both + 0.5) * (self.n - both - first - second + 0.5) / ((first + 0.5) * (second + 0.5))
+        )  # type: ignore[no-any-return]
 
 
 def too_many_pairs(data: Responses) -> bool:
@@ -83,18 +109,37 @@ def too_many_pairs(data: Responses) -> bool:
     return len(data.items) > MOST_ITEMS
 
 
-def _against_replicates(statistic: Callable[[Ints], Floats], scores: Ints, replicates: Iterable[Ints]) -> tuple[Floats, ...]:
+def _against_replicates(
+    statistic: Callable[[Ints], Floats], scores: Ints, replicates: Iterable[Ints]
+) -> tuple[Floats, ...]:
     """Return the observed value, the replicates' mean, z and p, without keeping the replicates."""
     observed = statistic(scores)
-    count, total, squares, above = 0, np.zeros_like(observed), np.zeros_like(observed), np.zeros_like(observed)
+    count, total, squares, above = (
+        0,
+        np.zeros_like(observed),
+        np.zeros_like(observed),
+        np.zeros_like(observed),
+    )
     for replicate in replicates:
         excess = statistic(replicate) - observed
-        count, total, squares, above = count + 1, total + excess, squares + excess**2, above + (np.sign(excess) + 1) / 2
+        count, total, squares, above = (
+            count + 1,
+            total + excess,
+            squares + excess**2,
+            above + (np.sign(excess) + 1) / 2,
+        )
     sd = np.sqrt(np.maximum(squares - total**2 / count, 0) / (count - 1))
-    return observed, observed + total / count, standardised(0 * observed, total / count, sd), above / count
+    return (
+        observed,
+        observed + total / count,
+        standardised(0 * observed, total / count, sd),
+        above / count,
+    )
 
 
-def pair_fit(fit: Fit, *, fdr: float = 0.05, replicates: int = 100, seed: int | None = 0) -> pd.DataFrame:
+def pair_fit(
+    fit: Fit, *, fdr: float = 0.05, replicates: int = 100, seed: int | None = 0
+) -> pd.DataFrame:
     """Check pairs of items for local dependence, which a second dimension also causes.
 
     Parameters
@@ -119,27 +164,52 @@ def pair_fit(fit: Fit, *, fdr: float = 0.05, replicates: int = 100, seed: int | 
     Levy, R., Mislevy, R. J. and Sinharay, S. (2009). Applied Psychological Measurement, 33, 519-537.
     """
     replicator = Replicator(fit, replicates, seed)
-    data, pairs, grid, typical = fit.data, Pairs(replicator), replicator.grid, replicator.known.averaged()
+    data, pairs, grid, typical = (
+        fit.data,
+        Pairs(replicator),
+        replicator.grid,
+        replicator.known.averaged(),
+    )
     patterns, own = unmerged(data, replicator.members)
     likelihood = Likelihood(patterns, grid, typical.curves, typical.population)
     first_rows = (data.rows() - data.score).astype(np.uint32)
-    cuts = np.clip(np.ceil(item_moments(data)[1]), 1, data.categories - 1).astype(np.int8)[data.item]
+    cuts = np.clip(np.ceil(item_moments(data)[1]), 1, data.categories - 1).astype(np.int8)[
+        data.item
+    ]
     residual, places = np.empty(len(data.score), np.float32), np.arange(grid.size, dtype=float)
 
     def statistics(score: Ints) -> Floats:
         patterns.factors[own] = first_rows + score.view(np.uint8)
         place = likelihood.posteriors() @ places
-        subtract_expected(data.start, data.item, score, place, replicator.typical_moments[0], residual)
-        return np.array([pairs.log_odds_ratios((score >= cuts).astype(np.float32)), pairs.correlations(residual)])
+        subtract_expected(
+            data.start, data.item, score, place, replicator.typical_moments[0], residual
+        )
+        return np.array(
+            [
+                pairs.log_odds_ratios((score >= cuts).astype(np.float32)),
+                pairs.correlations(residual),
+            ]
+        )
 
     observed, predicted, z, p = _against_replicates(statistics, data.score, replicator)
     # Either statistic alone has heavy tails where a category is rare.
     weaker = np.abs(z).min(axis=0) * (z[0] * z[1] > 0)
     large = np.abs(observed[1] - predicted[1]) >= LEAST_Q3
     items = np.array(data.items, object)
-    columns = {"item1": items[pairs.first], "item2": items[pairs.second], "n": np.rint(pairs.n).astype(int)}
+    columns = {
+        "item1": items[pairs.first],
+        "item2": items[pairs.second],
+        "n": np.rint(pairs.n).astype(int),
+    }
     for at, (name, shown) in enumerate({"odds_ratio": np.exp, "q3": np.positive}.items()):
-        columns |= {name: shown(observed[at]), f"{name}_predicted": shown(predicted[at]), f"{name}_z": z[at], f"{name}_p": p[at]}
-    table = pd.DataFrame(columns).assign(flagged=large & discoveries(2 * upper_tail(weaker, replicates), fdr))
+        columns |= {
+            name: shown(observed[at]),
+            f"{name}_predicted": shown(predicted[at]),
+            f"{name}_z": z[at],
+            f"{name}_p": p[at],
+        }
+    table = pd.DataFrame(columns).assign(
+        flagged=large & discoveries(2 * upper_tail(weaker, replicates), fdr)
+    )
     table.attrs["items"] = tuple(data.items)  # their order, for the map
     return table

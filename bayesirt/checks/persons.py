@@ -54,13 +54,19 @@ def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
     theta = Lattice(known, members).grid(int(data.answered.max())).theta
     lz, p_value = np.zeros((2, len(data)))
     for draw in range(known.draws):
-        tables, (centre, sd) = _tables(known.curves.draw(draw), theta), known.population.draw(draw).of(members)
+        tables, (centre, sd) = (
+            _tables(known.curves.draw(draw), theta),
+            known.population.draw(draw).of(members),
+        )
         for piece, chosen in choices(data, tables.shape[1]):
             sums = (chosen @ tables).reshape(-1, 4, len(theta))
             logs = sums[:, 0] - 0.5 * ((theta - centre[piece, None]) / sd[piece, None]) ** 2
             logs -= logs.max(axis=1, keepdims=True)
             person, point = np.nonzero(logs > -14)
-            mass, (observed, mean, variance, third) = np.exp(logs[person, point]), sums[person, :, point].T
+            mass, (observed, mean, variance, third) = (
+                np.exp(logs[person, point]),
+                sums[person, :, point].T,
+            )
             mass /= np.bincount(person, mass)[person] * known.draws
             spread = np.sqrt(variance + 1e-12)
             z, skew = (observed - mean) / spread, np.minimum(third / spread**3, -1e-4)
@@ -69,6 +75,10 @@ def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
             lz[piece] += np.bincount(person, mass * z)
             p_value[piece] += np.bincount(person, mass * ndtr(normal))
     lz[data.answered < 2] = p_value[data.answered < 2] = np.nan
-    columns = {"answered": data.answered[of_person], "lz": lz[of_person], "p_value": p_value[of_person]}
+    columns = {
+        "answered": data.answered[of_person],
+        "lz": lz[of_person],
+        "p_value": p_value[of_person],
+    }
     flagged = discoveries(columns["p_value"], fdr) & (columns["lz"] <= -LEAST_LZ)
     return pd.DataFrame(columns | {"flagged": flagged}, fit.data.persons)

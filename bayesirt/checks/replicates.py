@@ -16,7 +16,9 @@ from bayesirt.scoring.lattice import Lattice
 def require_fit(fit: object) -> Fit:
     """Return a Fit, and refuse anything else."""
     if not isinstance(fit, Fit):
-        raise InputError(f"This needs a Fit, which holds a posterior and its data, not a {type(fit).__name__}.")
+        raise InputError(
+            f"This needs a Fit, which holds a posterior and its data, not a {type(fit).__name__}."
+        )
     return fit
 
 
@@ -32,9 +34,17 @@ class Replicator:
 
     def __init__(self, fit: Fit, replicates: int, seed: int | None) -> None:
         whole = require_fit(fit).calibration
-        self.known = whole.pick(np.arange(whole_number("replicates", replicates, 20)) * whole.draws // replicates)
-        self.data, self.members, self.rng = fit.data, fit.problem.members, np.random.default_rng(seed)
-        self.weight = np.ones(len(self.data)) if fit.problem.weights is None else fit.problem.weights
+        self.known = whole.pick(
+            np.arange(whole_number("replicates", replicates, 20)) * whole.draws // replicates
+        )
+        self.data, self.members, self.rng = (
+            fit.data,
+            fit.problem.members,
+            np.random.default_rng(seed),
+        )
+        self.weight = (
+            np.ones(len(self.data)) if fit.problem.weights is None else fit.problem.weights
+        )
         self.grid: Grid = Lattice(self.known, self.members).grid(int(self.data.answered.max()))
         curves = self.known.curves
         self._steps = spans(curves.first_row[:-1], curves.categories - 1)
@@ -49,15 +59,27 @@ class Replicator:
         """Draw each person anew from their population."""
         mean, sd = self.known.population.draw(draw).of(self.members)
         # Rounding adds a twelfth of the squared spacing to the variance.
-        theta = mean + np.sqrt(sd**2 - self.grid.spacing**2 / 12) * self.rng.standard_normal(len(sd))
-        return np.clip(np.rint((theta - self.grid.low) / self.grid.spacing), 0, self.grid.size - 1).astype(np.int64)
+        theta = mean + np.sqrt(sd**2 - self.grid.spacing**2 / 12) * self.rng.standard_normal(
+            len(sd)
+        )
+        return np.clip(
+            np.rint((theta - self.grid.low) / self.grid.spacing), 0, self.grid.size - 1
+        ).astype(np.int64)
 
     def scores(self, prob: Floats, points: Ints) -> Ints:
         """Draw a score wherever the data has one."""
         curves, data = self.known.curves, self.data
         at_most = (np.cumsum(prob, axis=0) - curves.row_item[:, None])[self._steps]
         score, uniform = np.empty_like(data.score), self.rng.random(len(data.score), np.float32)
-        draw_scores(data.start, data.item, points, curves.first_step, np.ascontiguousarray(at_most.T), uniform, score)
+        draw_scores(
+            data.start,
+            data.item,
+            points,
+            curves.first_step,
+            np.ascontiguousarray(at_most.T),
+            uniform,
+            score,
+        )
         return score
 
     def __iter__(self) -> Iterator[Ints]:

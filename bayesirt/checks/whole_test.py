@@ -44,7 +44,9 @@ class ModelFit:
         )
 
 
-def model_fit(fit: Fit, *, prob: float = 0.9, replicates: int = 100, seed: int | None = 0) -> ModelFit:
+def model_fit(
+    fit: Fit, *, prob: float = 0.9, replicates: int = 100, seed: int | None = 0
+) -> ModelFit:
     """Check the distribution of sum scores, and the items' correlations taken together.
 
     Parameters
@@ -60,17 +62,27 @@ def model_fit(fit: Fit, *, prob: float = 0.9, replicates: int = 100, seed: int |
     """
     replicator = Replicator(fit, replicates, seed)
     data, pairs = fit.data, Pairs(replicator)
-    top, weight = int(data.sum_by_person(data.categories[data.item] - 1).max()), replicator.weight * (data.answered > 0)
+    top, weight = (
+        int(data.sum_by_person(data.categories[data.item] - 1).max()),
+        replicator.weight * (data.answered > 0),
+    )
     counts, correlations = [], []
     for sets in ([data.score], replicator):
         for score in sets:
             counts.append(np.bincount(data.sum_by_person(score).astype(int), weight, top + 1))
             correlations.append(pairs.correlations(score.astype(np.float32)).astype(np.float32))
     lower, upper = np.quantile(counts[1:], interval_ends(prob), axis=0)
-    columns = {"observed": counts[0], "predicted": np.mean(counts[1:], axis=0), "lower": lower, "upper": upper}
+    columns = {
+        "observed": counts[0],
+        "predicted": np.mean(counts[1:], axis=0),
+        "lower": lower,
+        "upper": upper,
+    }
     scores = pd.DataFrame(columns).reset_index(names="score")
     if not len(pairs.n):
         return ModelFit(scores, np.nan, np.nan, np.nan)
     predicted = sum(correlations[1:]) / replicates
     srmsr = np.array([np.sqrt(np.mean((each - predicted) ** 2)) for each in correlations])
-    return ModelFit(scores, float(srmsr[0]), float(srmsr[1:].mean()), float(np.mean(srmsr[1:] >= srmsr[0])))
+    return ModelFit(
+        scores, float(srmsr[0]), float(srmsr[1:].mean()), float(np.mean(srmsr[1:] >= srmsr[0]))
+    )

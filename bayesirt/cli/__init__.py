@@ -31,7 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: print(f"Warning: {_in_flags(message)}", file=sys.stderr)
+            warnings.showwarning = lambda message, *_, **__: print(
+                f"Warning: {_in_flags(message)}", file=sys.stderr
+            )
             from bayesirt.cli import commands  # slow to import, so not before --help
 
             return int(getattr(commands, arguments.command)(arguments))

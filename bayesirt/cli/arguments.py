@@ -7,21 +7,40 @@ _LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
 READING: dict[str, dict[str, Any]] = {
     "--id": {"metavar": "COLUMN", "help": "the column of person IDs, if it is not plain"},
-    "--no-id": {"dest": "id", "action": "store_const", "const": False, "help": "number the persons"},
+    "--no-id": {
+        "dest": "id",
+        "action": "store_const",
+        "const": False,
+        "help": "number the persons",
+    },
     "--items": _LIST | {"metavar": "NAME", "help": "the item columns, by name or wildcard ('Q*')"},
     "--facts": _LIST | {"metavar": "NAME", "help": "columns that are not items"},
-    "--item-table": {"metavar": "FILE", "help": "columns: item, family, options, key, categories, reverse"},
+    "--item-table": {
+        "metavar": "FILE",
+        "help": "columns: item, family, options, key, categories, reverse",
+    },
     "--missing": _LIST | {"metavar": "CODE", "help": "codes for no response, or ITEM=CODE"},
     "--key": _LIST | {"metavar": "KEY", "help": "a table, the answers in order, or ITEM=ANSWER"},
     "--reverse": _LIST | {"metavar": "ITEM", "help": "items whose scale runs the other way"},
-    "--categories": _LIST | {"metavar": "ANSWER", "help": "the answers from low to high, or how many"},
+    "--categories": _LIST
+    | {"metavar": "ANSWER", "help": "the answers from low to high, or how many"},
     "--omitted-wrong": {"action": "store_const", "const": True, "help": "score empty cells 0"},
     "--count": {"metavar": "COLUMN", "help": "how many persons gave each row's pattern"},
-    "--long": {"nargs": 3, "metavar": ("PERSON", "ITEM", "RESPONSE"), "help": "the columns of a file with a row a response"},
+    "--long": {
+        "nargs": 3,
+        "metavar": ("PERSON", "ITEM", "RESPONSE"),
+        "help": "the columns of a file with a row a response",
+    },
     "--header": {"action": "store_const", "const": True, "help": "the first row names the columns"},
-    "--no-header": {"dest": "header", "action": "store_const", "const": False, "help": "it does not"},
+    "--no-header": {
+        "dest": "header",
+        "action": "store_const",
+        "const": False,
+        "help": "it does not",
+    },
     "--sheet": {"help": "the sheet of a workbook"},
-    "--skip-rows": _LIST | {"type": int, "metavar": "ROW", "help": "rows to leave out, counted from 1"},
+    "--skip-rows": _LIST
+    | {"type": int, "metavar": "ROW", "help": "rows to leave out, counted from 1"},
     "--encoding": {"help": "if neither UTF-8 nor Windows-1252"},
 }
 MODEL: dict[str, dict[str, Any]] = {
@@ -35,7 +54,11 @@ MODEL: dict[str, dict[str, Any]] = {
     "--covariates": _LIST | {"metavar": "COLUMN", "help": "regress ability on these"},
     "--weights": {"metavar": "COLUMN", "help": "sampling weights"},
     "--anchors": {"metavar": "FILE", "help": "a saved fit or table whose items are held fixed"},
-    "--pooling": {"action": "store_const", "const": True, "help": "learn the item priors from the test"},
+    "--pooling": {
+        "action": "store_const",
+        "const": True,
+        "help": "learn the item priors from the test",
+    },
 }
 SAMPLING: dict[str, dict[str, Any]] = {
     "--draws": {"type": int, "metavar": "N", "help": "for each chain (default 1000)"},
@@ -56,8 +79,12 @@ def parser() -> argparse.ArgumentParser:
     top = _Parser(prog="bayesirt", description="Bayesian item response theory.")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, out: str = "", **groups: dict[str, dict[str, Any]]) -> argparse.ArgumentParser:
-        own = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+    def command(
+        name: str, summary: str, out: str = "", **groups: dict[str, dict[str, Any]]
+    ) -> argparse.ArgumentParser:
+        own = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         for title, options in groups.items():
             group = own.add_argument_group(title)
             for flag, settings in options.items():
@@ -67,27 +94,50 @@ def parser() -> argparse.ArgumentParser:
             own.add_argument("--overwrite", action="store_true", help="replace earlier results")
         return own
 
-    fit = command("fit", "fit a model, and write its tables and report", "a folder (default: a new one, results)", reading=READING, model=MODEL, sampling=SAMPLING)
+    fit = command(
+        "fit",
+        "fit a model, and write its tables and report",
+        "a folder (default: a new one, results)",
+        reading=READING,
+        model=MODEL,
+        sampling=SAMPLING,
+    )
     fit.add_argument("--no-report", action="store_true", help="skip report.html")
-    fit.add_argument("--dif", action="store_true", help="check each item for differences between groups")
-    fit.add_argument("--anchor-items", **_LIST, metavar="ITEM", help="for --dif, items known to be alike")
-    check = command("check", "show how a file is read, with a classical item analysis", reading=READING)
+    fit.add_argument(
+        "--dif", action="store_true", help="check each item for differences between groups"
+    )
+    fit.add_argument(
+        "--anchor-items", **_LIST, metavar="ITEM", help="for --dif, items known to be alike"
+    )
+    check = command(
+        "check", "show how a file is read, with a classical item analysis", reading=READING
+    )
     for own in (fit, check):
         source = own.add_mutually_exclusive_group(required=True)
         source.add_argument("data", nargs="?", help="CSV, TSV, Excel, Parquet, SPSS or Stata")
-        source.add_argument("--example", choices=["lsat6", "lsat7"], help="use data that ships with bayesirt")
+        source.add_argument(
+            "--example", choices=["lsat6", "lsat7"], help="use data that ships with bayesirt"
+        )
 
-    score = command("score", "estimate each person's ability", "a CSV file (default: print)", reading=READING)
+    score = command(
+        "score", "estimate each person's ability", "a CSV file (default: print)", reading=READING
+    )
     score.add_argument("source", help="a saved fit (.nc), or a table of item parameters")
     score.add_argument("data", nargs="?", help="new responses (default: the fitted persons)")
     score.add_argument("--method", default="EAP", help="EAP (default), MAP, ML or WLE")
-    score.add_argument("--scale", nargs=2, type=float, metavar=("MEAN", "SD"), help="such as 500 100")
+    score.add_argument(
+        "--scale", nargs=2, type=float, metavar=("MEAN", "SD"), help="such as 500 100"
+    )
     score.add_argument("--prob", type=float, default=0.9, help="the intervals' mass (default 0.9)")
-    score.add_argument("--own-population", action="store_true", help="use each person's group and covariates")
+    score.add_argument(
+        "--own-population", action="store_true", help="use each person's group and covariates"
+    )
     score.add_argument("--plausible-values", type=int, metavar="N", help="add this many")
     score.add_argument("--seed", type=int, metavar="N", help="for the plausible values")
 
-    report = command("report", "write the report on a saved fit, or compare several", "default report.html")
+    report = command(
+        "report", "write the report on a saved fit, or compare several", "default report.html"
+    )
     report.add_argument("fits", nargs="+", metavar="fit.nc")
     report.add_argument("--title")
 

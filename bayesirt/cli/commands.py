@@ -23,7 +23,9 @@ _RESULTS = ("fit.nc", "summary.csv", "items.csv", "report.html", "dif.csv")
 
 def _claim(paths: Iterable[Path], arguments: Namespace, inputs: Iterable[Any]) -> None:
     """Make sure, before any work, that results can be written and will destroy nothing unasked."""
-    sources = [Path(each) for each in inputs if isinstance(each, str | Path) and Path(each).is_file()]
+    sources = [
+        Path(each) for each in inputs if isinstance(each, str | Path) and Path(each).is_file()
+    ]
     for path in paths:
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
@@ -49,9 +51,21 @@ def fit(arguments: Namespace) -> int:
     if (arguments.dif or arguments.anchor_items) and not (arguments.dif and spec.group):
         raise InputError("DIF needs both --dif and --group.")
     unused = (Path(f"results-{n}" if n > 1 else "results") for n in count(1))
-    folder = Path(arguments.out) if arguments.out else next(path for path in unused if not path.exists())
+    folder = (
+        Path(arguments.out) if arguments.out else next(path for path in unused if not path.exists())
+    )
     paths = {name: folder / name for name in _RESULTS}
-    _claim(paths.values(), arguments, [arguments.data, arguments.item_table, spec.item_table, spec.anchors, *(arguments.key or ())])
+    _claim(
+        paths.values(),
+        arguments,
+        [
+            arguments.data,
+            arguments.item_table,
+            spec.item_table,
+            spec.anchors,
+            *(arguments.key or ()),
+        ],
+    )
 
     data = read(arguments, facts=facts_named(spec), item_table=spec.item_table)
     if arguments.item_table or arguments.items:
@@ -67,13 +81,19 @@ def fit(arguments: Namespace) -> int:
     differences = None
     if arguments.dif:
         anchor_items = arguments.anchor_items and words(arguments.anchor_items)
-        differences = irt.dif(result, anchor_items=anchor_items, **given(arguments, ["--draws", "--chains", "--seed"]))
+        differences = irt.dif(
+            result, anchor_items=anchor_items, **given(arguments, ["--draws", "--chains", "--seed"])
+        )
         irt.write_csv(differences.table, paths["dif.csv"])
         print(f"\nDifferences between groups. {differences}")
     if not arguments.no_report:
         irt.report(result, paths["report.html"], dif=differences)
     print(f"\nWrote {listing(name for name in _RESULTS if (folder / name).exists())} to {folder}")
-    return 0 if result.converged and (differences is None or differences.fit.converged) else NOT_CONVERGED
+    return (
+        0
+        if result.converged and (differences is None or differences.fit.converged)
+        else NOT_CONVERGED
+    )
 
 
 def check(arguments: Namespace) -> int:
@@ -90,7 +110,11 @@ def check(arguments: Namespace) -> int:
 def score(arguments: Namespace) -> int:
     """Write or print the scores."""
     if arguments.out:
-        _claim([Path(arguments.out)], arguments, [arguments.source, arguments.data, arguments.item_table, *(arguments.key or ())])
+        _claim(
+            [Path(arguments.out)],
+            arguments,
+            [arguments.source, arguments.data, arguments.item_table, *(arguments.key or ())],
+        )
     source: Any
     if Path(arguments.source).suffix.lower() == ".nc":
         items = (source := irt.load(arguments.source)).data.items
@@ -98,7 +122,10 @@ def score(arguments: Namespace) -> int:
             warn(f"The fit did not converge. {source.diagnostics}")
     else:
         items = list(source := irt.ItemBank.from_frame(read_item_rows(arguments.source)))
-    data, options = arguments.data, {"scale": arguments.scale, "own_population": arguments.own_population}
+    data, options = (
+        arguments.data,
+        {"scale": arguments.scale, "own_population": arguments.own_population},
+    )
     if given(arguments, READING).keys() - {"id"}:
         if data is None:
             raise InputError("Options for reading need a file of new responses.")
@@ -107,7 +134,11 @@ def score(arguments: Namespace) -> int:
         options["id"] = arguments.id
     table = irt.score(source, data, arguments.method, prob=arguments.prob, **options)
     if arguments.plausible_values is not None:
-        table = table.join(irt.plausible_values(source, data, arguments.plausible_values, arguments.seed, **options))
+        table = table.join(
+            irt.plausible_values(
+                source, data, arguments.plausible_values, arguments.seed, **options
+            )
+        )
     table = table.round(6).rename_axis(table.index.name or "person")
     if arguments.out:
         irt.write_csv(table, arguments.out)
@@ -121,7 +152,9 @@ def report(arguments: Namespace) -> int:
     """Write the report."""
     path = Path(arguments.out or "report.html")
     _claim([path], arguments, arguments.fits)
-    print(f"Wrote {irt.report([irt.load(each) for each in arguments.fits], path, title=arguments.title)}")
+    print(
+        f"Wrote {irt.report([irt.load(each) for each in arguments.fits], path, title=arguments.title)}"
+    )
     return 0
 
 

@@ -41,7 +41,9 @@ def read(arguments: Namespace, **defaults: Any) -> Responses:
     options = given(arguments, READING)
     if arguments.data is None:
         if options:
-            raise InputError(f"The example is read already, so leave out {listing(f'{name}=' for name in options)}.")
+            raise InputError(
+                f"The example is read already, so leave out {listing(f'{name}=' for name in options)}."
+            )
         return example_data(arguments.example)
     for name in options.keys() & {"items", "facts", "reverse"}:
         options[name] = words(options[name])
@@ -50,7 +52,11 @@ def read(arguments: Namespace, **defaults: Any) -> Responses:
         options[name] = _by_item(options[name] if is_file else words(options[name]))
     if isinstance(key := options.get("key"), list) and len(key) == 1:
         options["key"] = key[0]
-    if isinstance(count := options.get("categories"), list) and len(count) == 1 and count[0].isdecimal():
+    if (
+        isinstance(count := options.get("categories"), list)
+        and len(count) == 1
+        and count[0].isdecimal()
+    ):
         options["categories"] = int(count[0])
     facts = [*options.get("facts", ()), *defaults.pop("facts", ())]
     if "long" not in options:

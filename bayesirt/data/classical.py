@@ -78,6 +78,10 @@ def item_analysis(data: Any) -> ItemAnalysis:
 
 def _alpha(data: Responses, items: int) -> float:
     complete = data.take(np.flatnonzero(data.answered == items))
-    if len(complete) < 2 or items < 2 or not (total := complete.sum_by_person(complete.score).var()):
+    if (
+        len(complete) < 2
+        or items < 2
+        or not (total := complete.sum_by_person(complete.score).var())
+    ):
         return np.nan
     return float(items / (items - 1) * (1 - np.nansum(item_moments(complete)[2] ** 2) / total))

@@ -94,10 +94,14 @@ def infer_codings(seen: Seen, rules: Rules, locate: Locate) -> dict[str, Coding]
     for item in seen:
         key, reverse = rules.key.get(item, ()), item in rules.reverse
         if key and reverse:
-            raise InputError(f"Item {item} has a key and is also in reverse=. Mend its key instead.")
+            raise InputError(
+                f"Item {item} has a key and is also in reverse=. Mend its key instead."
+            )
         codes = listed.get(item, offered) if key else scales[item][:: -1 if reverse else 1]
         declared = bool(key) or reverse or item in listed
-        codings[item] = Coding(codes, key, rules.missing.get(item, ()), rules.omitted_wrong, declared)
+        codings[item] = Coding(
+            codes, key, rules.missing.get(item, ()), rules.omitted_wrong, declared
+        )
     return codings
 
 

@@ -9,10 +9,12 @@ from itertools import islice
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 
 from bayesirt.data.header import find_header
-from bayesirt.data.limits import within_limit
+from bayesirt.data.limits import LIMITS, within_limit
 from bayesirt.errors import InputError
 
 SAMPLE_ROWS = 200
@@ -78,38 +80,53 @@ def read_delimited(
     within_limit("items", width)
     if names and all(len(row) == len(names) + 1 for row in rows) and any(row[-1] for row in rows):
         names = ["", *names]  # R's write.table gives its row names no heading
-    body = text[sample[first][2] :].encode()
-    if len(body) > 40_000_000:
-        within_limit("persons", body.count(b"\n") if width > 8 else 0)
-
-    def line_of(row: int) -> int:
-        return next(islice(_records(text, delimiter), first + row, None))[1]
-
-    # Categories are the fastest way to read few distinct cells, and the slowest to read IDs.
-    varied = [len({row[at] for row in rows if at < len(row)}) > 50 for at in range(width)]
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(body),
-            sep=r"\s+" if delimiter == " " else delimiter,
-            names=range(width),
-            dtype={at: "string" if many else "category" for at, many in enumerate(varied)},
-            na_filter=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError:
-        _check_widths(text, delimiter, first, 0, width, path.name)
-        raise InputError(f"{path.name} has a quotation mark that is never closed.") from None
     needed = max(at + 1 for at, name in enumerate(names) if name.strip()) if names else width
-    if (frame[needed - 1] == "").any() and body.count(delimiter.encode()) != (width - 1) * len(frame):
-        _check_widths(text, delimiter, first, needed, width, path.name)
-    return names, frame, line_of
+    if len(text) > 2 * LIMITS["persons"] * width > 8 * LIMITS["persons"]:
+        within_limit("persons", text.count("\n") - 1)  # a log, of few columns, may have more rows
+
+    def records() -> Iterator[tuple[list[str], int, int]]:
+        return islice(_records(text, delimiter), first, None)
+
+    start = len(text[: sample[first][2]].encode())
+    try:
+        # Arrow is fast, but takes only the strict form. Other rows are first brought into it.
+        if delimiter == " " or ('"' in text and (f'{delimiter} "' in text or text.count('"') % 2)):
+            raise pa.ArrowInvalid
+        frame = _parse(pa.py_buffer(text.encode())[start:], delimiter, width, quoted='"' in text)
+    except pa.ArrowInvalid:
+        frame = _parse(_squared(records(), needed, width, path.name), ",", width, quoted=True)
+    return names, frame, lambda row: next(islice(records(), row, None))[1]
 
 
-def _check_widths(text: str, delimiter: str, first: int, least: int, most: int, name: str) -> None:
-    """Refuse a row with cells missing or to spare, since its answers may have slipped sideways."""
-    for cells, line, _ in islice(_records(text, delimiter), first, None):
-        if len(cells) > most or (len(cells) < least and any(cells)):
-            raise InputError(
-                f"Row {line} of {name} ({cells[0]:.30}..) has {len(cells)} cells where "
-                f"{least or most} are expected. Mend it, or leave it out with skip_rows=[{line}]."
+def _parse(body: pa.Buffer, delimiter: str, width: int, *, quoted: bool) -> pd.DataFrame:
+    names = list(map(str, range(width)))
+    cells = pyarrow.csv.read_csv(
+        body,
+        pyarrow.csv.ReadOptions(column_names=names, block_size=max(1 << 22, 2000 * width)),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+        ),
+    )
+    return cells.to_pandas(types_mapper=pd.ArrowDtype).set_axis(range(width), axis="columns")
+
+
+def _squared(
+    records: Iterator[tuple[list[str], int, int]], least: int, width: int, name: str
+) -> pa.Buffer:
+    """Rewrite rows at one width. Refuse one whose answers may have slipped sideways."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for cells, line, _ in records:
+        if any(cells[width:]) or (len(cells) < least and any(cells)):
+            cause = (
+                "a quotation mark that is not closed"
+                if "\n" in cells[-1]
+                else f"{len(cells)} cells where {least} are expected"
             )
+            raise InputError(
+                f"Row {line} of {name} ({cells[0]:.30}..) has {cause}. "
+                f"Mend it, or leave it out with skip_rows=[{line}]."
+            )
+        writer.writerow(cells[:width] + [""] * (width - len(cells)))
+    return pa.py_buffer(text.getvalue().encode())

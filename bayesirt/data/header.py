@@ -16,7 +16,9 @@ ID_NAME = re.compile(
 )
 
 
-def find_header(rows: Sequence[Sequence[Any]], header: bool | None, origin: str) -> tuple[int, bool]:
+def find_header(
+    rows: Sequence[Sequence[Any]], header: bool | None, origin: str
+) -> tuple[int, bool]:
     """Return the first row of the table, below any title, and whether it names the columns."""
     filled = [[label for label in map(label_of, row) if label] for row in rows]
     widest = max(map(len, filled), default=0)
@@ -51,9 +53,7 @@ def _names_columns(row: Sequence[Any], below: Sequence[Sequence[Any]], origin: s
     if len(set(codes)) < max(len(codes), 2):
         return False
     ranks = [ord(code) if isinstance(code, str) and len(code) == 1 else code for code in codes]
-    counting = all(
-        not isinstance(low, str) and high == low + 1 for low, high in pairwise(ranks)
-    )
+    counting = all(not isinstance(low, str) and high == low + 1 for low, high in pairwise(ranks))
     if 2 * len(new) > len(codes) or (counting and (new or not label_of(row[0]))):
         return True
     if counting and len(codes) > 2:

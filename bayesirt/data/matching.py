@@ -41,7 +41,9 @@ def match_responses(
         return _rescored(source, codings, saved)
     table = read_table(source)
     id_column = id if id is False or id in table.names else None
-    table, id_column = with_id(table, id_column, codings, text=any(c.declared for c in codings.values()))
+    table, id_column = with_id(
+        table, id_column, codings, text=any(c.declared for c in codings.values())
+    )
     columns = [name for name in table.names if name not in ("", id_column)]
     if not table.named:
         labels = list(codings)
@@ -50,7 +52,9 @@ def match_responses(
                 f"The data has {len(columns)} unnamed columns for {len(labels)} items. "
                 "Give it a column for each item, or name its columns."
             )
-        table = replace(table, frame=table.frame.rename(columns=dict(zip(columns, labels, strict=True))))
+        table = replace(
+            table, frame=table.frame.rename(columns=dict(zip(columns, labels, strict=True)))
+        )
         columns = labels
     _check_overlap(columns, codings)
 

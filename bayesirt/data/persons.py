@@ -29,7 +29,7 @@ def find_id(table: Table, spoken_for: Collection[str], answers_are_text: bool) -
 
     for name in free:
         # "subject" may be a school subject, and "response" an item.
-        if name.lower() == "id" or (ID_NAME.fullmatch(name) and varied(name)):
+        if name.lower() == "id" or (name and ID_NAME.fullmatch(name) and varied(name)):
             return name
     for name in free:
         if _ID_LIKE.search(name) and len(head) > 11 and varied(name):

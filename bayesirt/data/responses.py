@@ -74,7 +74,10 @@ class Responses:
 
     def rows(self, piece: slice = slice(None)) -> Ints:
         """Return the row of each response in a table with a row for each category."""
-        return self.first_row.astype(np.int32)[self.item[piece]] + self.score[piece]
+        items = self.item[piece]
+        if self.categories.min() == self.categories.max():  # spares a look-up for each response
+            return np.multiply(items, self.categories[0], dtype=np.int32) + self.score[piece]
+        return self.first_row.astype(np.int32).take(items) + self.score[piece]
 
     @cached_property
     def counts(self) -> list[Ints]:
@@ -128,6 +131,8 @@ class Responses:
 
     def with_items(self, codings: Mapping[str, Coding]) -> Responses:
         """Keep just these items, in this order. One that the data lacks has no responses."""
+        if list(codings.items()) == list(self.codings.items()):
+            return self
         if list(codings) == self.items:
             return replace(self, codings=codings)
         position = pd.Index(list(codings)).get_indexer(self.items).astype(np.int32)
@@ -161,7 +166,9 @@ def from_scores(scores: Ints, categories: Mapping[str, int]) -> Responses:
     """Wrap a matrix of scores that is known to be sound, given each item's number of categories."""
     persons = pd.RangeIndex(len(scores))
     codings = {item: Coding.plain(count) for item, count in categories.items()}
-    return Responses(persons, codings, *pack(list(scores.T.astype(np.int8))), pd.DataFrame(index=persons))
+    return Responses(
+        persons, codings, *pack(list(scores.T.astype(np.int8))), pd.DataFrame(index=persons)
+    )
 
 
 def pack(columns: list[Ints]) -> tuple[Ints, Ints, Ints]:
@@ -170,7 +177,7 @@ def pack(columns: list[Ints]) -> tuple[Ints, Ints, Ints]:
     total = sum(np.count_nonzero(column >= 0) for column in columns)
     item, score = np.empty(total, np.uint16), np.empty(total, np.int8)
     answered, done = np.full(persons, width), 0
-    size = min(max(500_000 // width, 512), persons)
+    size = min(max(100_000 // width, 512), persons)
     every_item = np.tile(np.arange(width, dtype=np.uint16), size)
     for piece in chunks(persons, size):
         scores = np.stack([column[piece] for column in columns]).T.ravel()

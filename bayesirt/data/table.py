@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesirt.data.cells import distinct, facts_of, label_of
+from bayesirt.data.cells import facts_of, is_arrow_text, label_of
 from bayesirt.data.delimited import SAMPLE_ROWS, read_delimited
 from bayesirt.data.header import find_header
 from bayesirt.data.limits import within_limit
@@ -136,26 +136,37 @@ def _read_sheet(
 
 
 def _blank(column: pd.Series) -> Any:
-    if isinstance(column.dtype, pd.StringDtype):
-        return (column.str.strip() == "").to_numpy(bool)
-    positions, cells = distinct(column)
-    return np.array([not label_of(cell) for cell in cells] + [True])[positions]
+    text = column if is_arrow_text(column) else column.map(label_of)
+    return (text.str.strip() == "").to_numpy(bool)
+
+
+def _blank_rows(cells: pd.DataFrame) -> int:
+    """Count the blank rows at the top."""
+    rows = len(cells)
+    for at in cells:
+        if rows and label_of(cells[at].iloc[0]):
+            return 0
+        filled = np.flatnonzero(~_blank(cells[at].iloc[:rows]))
+        rows = filled[0] if len(filled) else rows
+    return rows
 
 
 def _from_cells(
     header: list[Any] | None, cells: pd.DataFrame, line_of: Callable[[int], int], origin: str
 ) -> Table:
     """Drop the empty rows and columns around a table, and name the columns."""
-    empty = np.ones(len(cells), bool)
-    for at in cells:
-        if empty.any():
-            empty &= _blank(cells[at])
-    if empty.all():
+    top = _blank_rows(cells)
+    if top == len(cells):
         raise InputError(f"{origin} has no rows of data.")
-    top, bottom = int(empty.argmin()), len(empty) - int(empty[::-1].argmin())
+    last_is_filled = any(map(label_of, cells.iloc[-1]))
+    bottom = len(cells) - (0 if last_is_filled else _blank_rows(cells.iloc[::-1]))
     names = [label_of(name) for name in header or ()]
     names += [""] * (cells.shape[1] - len(names))
-    used = [at for at, name in enumerate(names) if name or not _blank(cells[at]).all()]
+    used = [
+        at
+        for at, name in enumerate(names)
+        if name or label_of(cells[at].iloc[top]) or not _blank(cells[at]).all()
+    ]
     if header is None:  # an inner column is an item that nobody answered
         used = list(range(used[0], used[-1] + 1))
     frame = cells.iloc[top:bottom, used].reset_index(drop=True)
@@ -201,5 +212,7 @@ def _with_names(frame: pd.DataFrame, names: list[str], origin: str) -> pd.DataFr
     columns = pd.Index(names, dtype=object)
     if columns.has_duplicates:
         twice = listing(columns[columns.duplicated()].unique())
-        raise InputError(f"More than one column of {origin} is named {twice}. Rename or remove one.")
+        raise InputError(
+            f"More than one column of {origin} is named {twice}. Rename or remove one."
+        )
     return frame.set_axis(columns, axis="columns")

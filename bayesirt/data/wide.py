@@ -119,7 +119,8 @@ def read_responses(
         return infer_codings(seen, rules, locate)
 
     data = score_columns(table, id_column, chosen, coder)
-    data = replace(data, families=design.family, options=design.options)
+    if design.items:
+        data = replace(data, families=design.family, options=design.options)
     return data if count is None else _repeated(data, count)
 
 
@@ -192,14 +193,20 @@ def score_columns(
             stray = next(code for code in seen[item] if codings[item].score(code) == UNKNOWN)
             raise unknown_answer(item, stray, codings[item], locate)
         columns.append(_looked_up(scores, positions[item]))
-        if not answered.all():
+        if id_column is not None and not answered.all():
             answered |= np.array([code is not None for code in codes[item]])[positions[item]]
     persons, kept = person_labels(table, id_column, answered)
     others = {"", id_column, *items}
     facts = table.values(name for name in table.names if name not in others)
     if not kept.all():
         columns, facts = [column[kept] for column in columns], facts[kept]
-    return Responses(persons, codings, *pack(columns), facts.set_axis(persons))
+    data = Responses(persons, codings, *pack(columns), facts.set_axis(persons))
+    # Counting is far quicker by column than it would be later, by person.
+    vars(data)["counts"] = [
+        np.array([np.count_nonzero(column == score) for score in range(size)])
+        for column, size in zip(columns, data.categories.tolist(), strict=True)
+    ]
+    return data
 
 
 def _looked_up(scores: list[int], positions: Ints) -> Ints:
@@ -224,7 +231,9 @@ def _refuse_total(table: Table, seen: Seen, missing: Mapping[str, tuple[Code, ..
         return
     total = values(widest)
     given = ~np.isnan(total)
-    if given.sum() >= 10 and np.all((total == sum(np.nan_to_num(values(o)) for o in others))[given]):
+    if given.sum() >= 10 and np.all(
+        (total == sum(np.nan_to_num(values(o)) for o in others))[given]
+    ):
         raise InputError(
             f"Column {widest} is the sum of all the others, so it is not an item. "
             f"Set it aside with facts=[{widest!r}], or choose the items with items=."
@@ -246,4 +255,6 @@ def _repeated(patterns: Responses, count: str) -> Responses:
         raise InputError(f"Column {count} counts no persons.")
     data = patterns.take(np.repeat(np.arange(len(counts)), counts.astype(np.int64)))
     persons = pd.RangeIndex(len(data))
-    return replace(data, persons=persons, facts=data.facts.drop(columns=cells.name).set_axis(persons))
+    return replace(
+        data, persons=persons, facts=data.facts.drop(columns=cells.name).set_axis(persons)
+    )

@@ -49,7 +49,11 @@ def csv_text(table: pd.DataFrame) -> str:
     """Return what `write_csv` writes."""
     table = table.reset_index(allow_duplicates=True) if any(table.index.names) else table
     safe = pd.concat([_escaped(column) for _, column in table.items()], axis="columns")
-    return str(safe.to_csv(index=False, header=list(_escaped(pd.Series(table.columns))), lineterminator="\n"))
+    return str(
+        safe.to_csv(
+            index=False, header=list(_escaped(pd.Series(table.columns))), lineterminator="\n"
+        )
+    )
 
 
 def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:

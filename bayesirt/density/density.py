@@ -54,7 +54,9 @@ class Frame(NamedTuple):
         """Return the x that stands for a position."""
         if position is self.origin:
             return np.zeros(len(position))
-        blocks = sparse.csc_array((self.blocks["value"], (self.blocks["row"], self.blocks["column"])))
+        blocks = sparse.csc_array(
+            (self.blocks["value"], (self.blocks["row"], self.blocks["column"]))
+        )
         x: Floats = spsolve(blocks, position - self.origin)
         return x + self.directions.T @ ((1 / self.scales - 1) * (self.directions @ x))
 
@@ -90,18 +92,25 @@ class Density:
         shapes = table.curves(np.zeros(len(layout.rows)))
         self.layout, self.size = layout, layout.size
         rungs, groups = posterior.grid.ladder(), len(table.layout.groups)
-        self.address, self.description = log_density(posterior.scores is not None).address, blank_description(len(rungs))
+        self.address, self.description = (
+            log_density(posterior.scores is not None).address,
+            blank_description(len(rungs)),
+        )
         if posterior.scores is None:
             works = [workspace(posterior.patterns, grid, shapes, groups) for grid in rungs]
         else:
-            works = [explicit_workspace(posterior.scores, posterior.patterns.members, shapes, groups)]
+            works = [
+                explicit_workspace(posterior.scores, posterior.patterns.members, shapes, groups)
+            ]
         shared = ("items", "steps", "groups", "coefficients", "covariates", "by_pattern")
         self._works = [work._replace(**{n: getattr(works[0], n) for n in shared}) for work in works]
         self._rows = layout.rows.copy()
         self._settings = np.array([GRADIENT, jacobian, *(grid.steepest for grid in rungs)], float)
         self._x, self._gradient, self._value = np.zeros(self.size), np.zeros(self.size), np.zeros(1)
         arrays = (self._x, self._gradient, self._value, self.description)
-        self._call = partial(_C_SIGNATURE(self.address), self.size, *(a.ctypes.data for a in arrays))
+        self._call = partial(
+            _C_SIGNATURE(self.address), self.size, *(a.ctypes.data for a in arrays)
+        )
         self.use(frame)
 
     def use(self, frame: Frame) -> None:

@@ -45,7 +45,9 @@ def lay_out(table: ParameterTable) -> Layout:
     spans["ordered"] = [kind.formula == GRADED for kind in table.kinds]
 
     rows = np.zeros(len(table.rows), ROW)
-    for name, column in zip(Kernel._fields, zip(*(row.kernel for row in table.rows), strict=True), strict=True):
+    for name, column in zip(
+        Kernel._fields, zip(*(row.kernel for row in table.rows), strict=True), strict=True
+    ):
         rows[name] = column
     rows["centre"], rows["spread"] = np.array([(row.centre, row.spread) for row in table.rows]).T
     rows["value"], rows["slot"] = rows["lower"], FIXED
@@ -59,7 +61,9 @@ def lay_out(table: ParameterTable) -> Layout:
     width = rows["upper"] - rows["lower"]
     located = np.array([row.range[0] < 0 for row in table.rows]) & (width > 0) & (width < np.inf)
     rows["unit"] = np.divide(4, width, out=np.ones(len(rows)), where=located)
-    coefficients = table.first[-1] + 2 * len(table.layout.groups) + np.arange(len(table.layout.terms))
+    coefficients = (
+        table.first[-1] + 2 * len(table.layout.groups) + np.arange(len(table.layout.terms))
+    )
     rows["unit"][coefficients] /= [term.spread for term in table.layout.terms]
 
     item = np.searchsorted(table.first, np.arange(len(rows)), side="right") - 1

@@ -31,22 +31,43 @@ class Peak(NamedTuple):
     reached: bool
 
 
-def climb(density: Density, start: Floats, tolerance: float, floor: float = CURVATURE_FLOOR, rounds: int = 12) -> Peak:
+def climb(
+    density: Density,
+    start: Floats,
+    tolerance: float,
+    floor: float = CURVATURE_FLOOR,
+    rounds: int = 12,
+) -> Peak:
     """Maximise with L-BFGS, whitening afresh each round, until the gradient is within tolerance."""
 
     def descent(x: Floats) -> tuple[float, Floats]:
         value, gradient = density(x)
-        return (-value, -gradient) if np.isfinite(value + gradient.sum()) else (1e300, np.zeros_like(x))
+        return (
+            (-value, -gradient)
+            if np.isfinite(value + gradient.sum())
+            else (1e300, np.zeros_like(x))
+        )
 
     peak = Peak(start, -np.inf, False)
     for number in range(rounds):
         density.use(block_frame(density, peak.position, floor))
-        options = {"maxiter": 8 * 2 ** min(number, 3), "gtol": tolerance, "ftol": 1e-15, "maxcor": 20}
-        result = minimize(descent, np.zeros(density.size), jac=True, method="L-BFGS-B", options=options)
+        options = {
+            "maxiter": 8 * 2 ** min(number, 3),
+            "gtol": tolerance,
+            "ftol": 1e-15,
+            "maxcor": 20,
+        }
+        result = minimize(
+            descent, np.zeros(density.size), jac=True, method="L-BFGS-B", options=options
+        )
         if result.fun >= 1e300:
             break
         stalled = -result.fun - peak.height < tolerance**2
-        peak = Peak(density.position(result.x), -result.fun, np.abs(result.jac).max() <= tolerance or stalled)
+        peak = Peak(
+            density.position(result.x),
+            -result.fun,
+            np.abs(result.jac).max() <= tolerance or stalled,
+        )
         if peak.reached and number:
             break
     return peak
@@ -61,13 +82,17 @@ def regridded(posterior: Posterior, values: Floats, tolerance: float) -> Posteri
 def with_ladder(posterior: Posterior, values: Floats) -> Posterior:
     """Let slopes steeper than both these draws and the spacing allow move to finer grids."""
     grid, known = posterior.grid, np.abs(posterior.table.curves(values).slope).max()
-    return replace(posterior, grid=grid._replace(steepest=max(RESOLVED_SLOPE / grid.spacing, known)))
+    return replace(
+        posterior, grid=grid._replace(steepest=max(RESOLVED_SLOPE / grid.spacing, known))
+    )
 
 
 def error_at(posterior: Posterior, values: Floats) -> float:
     """Return the grid's largest error for a person, over draws of the parameters."""
     table = posterior.table
-    return grid_error(posterior.patterns, posterior.grid, table.curves(values), table.population(values))
+    return grid_error(
+        posterior.patterns, posterior.grid, table.curves(values), table.population(values)
+    )
 
 
 def first_peak(problem: Problem) -> tuple[Posterior, Peak]:
@@ -89,7 +114,9 @@ def first_peak(problem: Problem) -> tuple[Posterior, Peak]:
     return posterior, peak
 
 
-def other_peaks(posterior: Posterior, best: Peak, rng: np.random.Generator, tries: int) -> list[Peak]:
+def other_peaks(
+    posterior: Posterior, best: Peak, rng: np.random.Generator, tries: int
+) -> list[Peak]:
     """Climb from scattered starts. Return the distinct peaks of comparable height, best first."""
     density = Density(posterior, Frame.plain(best.position))
     peaks = [best]
@@ -98,11 +125,16 @@ def other_peaks(posterior: Posterior, best: Peak, rng: np.random.Generator, trie
         peak = climb(density, best.position + 0.6 * rng.normal(size=density.size), 0.05)
         density.use(Frame.plain(np.zeros(density.size)))
         # Two peaks are distinct if there is a dip between them.
-        dips = (density((peak.position + old.position) / 2)[0] < min(peak.height, old.height) - 0.1 for old in peaks)
+        dips = (
+            density((peak.position + old.position) / 2)[0] < min(peak.height, old.height) - 0.1
+            for old in peaks
+        )
         if peak.height > max(old.height for old in peaks) + 1 or (peak.reached and all(dips)):
             peaks.append(peak)
     peaks.sort(key=lambda peak: -peak.height)
-    return [peak for peak in peaks if peak.reached and peak.height > peaks[0].height - 5] or peaks[:1]
+    return [peak for peak in peaks if peak.reached and peak.height > peaks[0].height - 5] or peaks[
+        :1
+    ]
 
 
 class Approximation(NamedTuple):
@@ -118,16 +150,24 @@ def _with_abilities(problem: Problem, marginal: Posterior, peak: Peak) -> Approx
     """Add a coordinate for each person's ability, at its mean given the marginal peak."""
     table, patterns, layout = marginal.table, marginal.patterns, marginal.layout
     values = Density(marginal, Frame.plain(peak.position)).values(np.zeros(layout.size))[None]
-    mass = Likelihood(patterns, marginal.grid, table.curves(values), table.population(values)).posteriors()
-    peak = peak._replace(position=np.append(peak.position, (mass @ marginal.grid.theta)[patterns.of_person]))
+    mass = Likelihood(
+        patterns, marginal.grid, table.curves(values), table.population(values)
+    ).posteriors()
+    peak = peak._replace(
+        position=np.append(peak.position, (mass @ marginal.grid.theta)[patterns.of_person])
+    )
     layout = replace(layout, block=np.append(layout.block, np.full(len(problem.data), ABILITY)))
     persons = unmerged(problem.data, problem.members)[0]
     posterior = Posterior(table, layout, persons, marginal.grid, problem.data.matrix())
-    frame = full_frame(Density(posterior, Frame.plain(peak.position)), peak.position, CURVATURE_FLOOR, passes=150)
+    frame = full_frame(
+        Density(posterior, Frame.plain(peak.position)), peak.position, CURVATURE_FLOOR, passes=150
+    )
     return Approximation(posterior, frame, [peak], values[0])
 
 
-def approximate(problem: Problem, rng: np.random.Generator, *, may_be_explicit: bool = False) -> Approximation:
+def approximate(
+    problem: Problem, rng: np.random.Generator, *, may_be_explicit: bool = False
+) -> Approximation:
     """Find the peaks, whiten at the highest, and fit the grid to draws well out in its tails."""
     posterior, peak = first_peak(problem)
     if may_be_explicit and suits_explicit(problem):

@@ -19,7 +19,9 @@ def _inverse_root(curvature: Floats, floor: float) -> Floats:
     return scaled @ vectors.swapaxes(-1, -2)  # type: ignore[no-any-return]
 
 
-def _block_cells(density: Density, members: list[Ints], task: int, floor: float) -> list[np.ndarray]:
+def _block_cells(
+    density: Density, members: list[Ints], task: int, floor: float
+) -> list[np.ndarray]:
     """Whiten blocks of coordinates that, under `task`, do not affect one another.
 
     Each array in `members` has a row for each block of one size.
@@ -28,7 +30,11 @@ def _block_cells(density: Density, members: list[Ints], task: int, floor: float)
     curvatures = [np.empty((*slots.shape, slots.shape[1])) for slots in members]
     for k in range(max((slots.shape[1] for slots in members), default=0)):
         x = np.zeros(density.size)
-        reached = [(slots, each) for slots, each in zip(members, curvatures, strict=True) if slots.shape[1] > k]
+        reached = [
+            (slots, each)
+            for slots, each in zip(members, curvatures, strict=True)
+            if slots.shape[1] > k
+        ]
         for slots, _ in reached:
             x[slots[:, k]] = _STEP
         change = (base - density(x, task)[1]) / _STEP
@@ -49,7 +55,10 @@ def block_frame(density: Density, origin: Floats, floor: float) -> Frame:
     order = np.argsort(block, kind="stable")[np.sum(block < 0) :]
     sizes = np.bincount(block[order])[block[order]]
     items = [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
-    shared, abilities = np.flatnonzero(block == SHARED)[None], np.flatnonzero(block == ABILITY)[:, None]
+    shared, abilities = (
+        np.flatnonzero(block == SHARED)[None],
+        np.flatnonzero(block == ABILITY)[:, None],
+    )
     density.use(plain := Frame.plain(origin))
     cells = _block_cells(density, items, HELD, floor)
     for slots in (shared, abilities):
@@ -78,6 +87,8 @@ def full_frame(density: Density, origin: Floats, floor: float, passes: int) -> F
             return frame
     projected = basis @ images.T
     values, vectors = np.linalg.eigh((projected + projected.T) / 2)
-    ill = np.abs(values - 1) > 0.15
+    # Each direction costs time at every gradient, so among very many only the worst are kept.
+    slack = 1.15 if density.size < 1000 else 2
+    ill = (values > slack) | (values < 1 / slack)
     scales = np.maximum(np.abs(values[ill]), 1e-4) ** -0.5
     return frame._replace(directions=vectors.T[ill] @ basis, scales=scales)

@@ -60,7 +60,10 @@ class Diagnostics:
     def failures(self) -> dict[str, str]:
         """Each check that fails, with what is wrong and what to try."""
         failures, mixing = {}, self.mixing
-        r_hat, ess = mixing["r_hat"].fillna(np.inf), mixing[["ess_bulk", "ess_tail"]].min(axis=1).fillna(0)
+        r_hat, ess = (
+            mixing["r_hat"].fillna(np.inf),
+            mixing[["ess_bulk", "ess_tail"]].min(axis=1).fillna(0),
+        )
         if not self.grid_error <= GRID_TOLERANCE:
             failures["grid"] = (
                 f"The ability grid errs by {self.grid_error:.2g} for a person (at most "
@@ -73,7 +76,9 @@ class Diagnostics:
                 "family with fewer parameters."
             )
         if self.at_depth_limit > MOST_AT_DEPTH_LIMIT * self.draws:
-            failures["depth"] = f"{self.at_depth_limit:,} draws hit the limit on tree depth. Try tighter priors."
+            failures["depth"] = (
+                f"{self.at_depth_limit:,} draws hit the limit on tree depth. Try tighter priors."
+            )
         if (r_hat > MOST_R_HAT).any():
             worst = r_hat[r_hat > MOST_R_HAT].sort_values(ascending=False)
             failures["r_hat"] = (

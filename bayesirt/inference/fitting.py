@@ -15,7 +15,9 @@ from bayesirt.priors.specification import Families, ModelOptions, specify
 from bayesirt.prob.bank import ItemBank
 
 
-def problem_from(data: Any, family: Families | None, model: ModelOptions, *, allow_flat: bool = False) -> Problem:
+def problem_from(
+    data: Any, family: Families | None, model: ModelOptions, *, allow_flat: bool = False
+) -> Problem:
     """Pose the problem that the arguments of `fit` state."""
     spec = specify(family, model)
     if isinstance(spec.anchors, str | os.PathLike) and Path(spec.anchors).suffix == ".nc":

@@ -19,8 +19,15 @@ def find_mode(problem: Problem) -> ItemBank:
     """Maximise the density of the parameters as they are reported, with no Jacobian."""
     table = problem.table
     for row in table.free_rows:
-        if row.kernel.log_1mx < 0 and not row.kernel.shape or row.kernel.log_x < 0 and not (row.kernel.shape or row.kernel.inverse):
-            raise InputError(f"The prior of {row.label} is infinite at a bound, so there is no mode.")
+        if (
+            (row.kernel.log_1mx < 0
+            and not row.kernel.shape)
+            or (row.kernel.log_x < 0
+            and not (row.kernel.shape or row.kernel.inverse))
+        ):
+            raise InputError(
+                f"The prior of {row.label} is infinite at a bound, so there is no mode."
+            )
     if not table.free_rows:
         return problem.bank(table.complete(np.zeros(0)))
     posterior, peak = first_peak(problem)
@@ -50,7 +57,9 @@ def _at_bounds(table: ParameterTable, values: Floats) -> list[str]:
     stopped = []
     for row, value in zip(table.free_rows, values[table.free], strict=True):
         for bound in row.kernel[:2]:
-            if np.isfinite(bound) and abs(value - bound) < 1e-4 + 2e-3 * abs(bound) * (row.range[1] > 1):
+            if np.isfinite(bound) and abs(value - bound) < 1e-4 + 2e-3 * abs(bound) * (
+                row.range[1] > 1
+            ):
                 stopped.append(f"{row.label} = {bound:g}")
     return stopped
 

@@ -49,7 +49,10 @@ class Chains(NamedTuple):
 
     def followed_by(self, later: Chains) -> Chains:
         """Append a continuation of the same chains."""
-        joined = {name: np.hstack([early, later.statistics[name]]) for name, early in self.statistics.items()}
+        joined = {
+            name: np.hstack([early, later.statistics[name]])
+            for name, early in self.statistics.items()
+        }
         return Chains(np.hstack([self.values, later.values]), joined, later.ends)
 
 
@@ -105,7 +108,10 @@ class _Chain:
                 statistics = sampler.wait(timeout=0.1).get_arrow_trace()[1][0]
             except TimeoutError:
                 continue
-            return {ours: np.array(statistics[theirs].to_pylist()[tune:]) for theirs, ours in _STATISTICS.items()}
+            return {
+                ours: np.array(statistics[theirs].to_pylist()[tune:])
+                for theirs, ours in _STATISTICS.items()
+            }
         sampler.cancel()
         return {}
 
@@ -129,7 +135,10 @@ def run_chains(
     task = bar.add_task(progress or "", total=len(starts) * (tuning.draws + tuning.tune))
     with ThreadPoolExecutor(cores) as pool, bar:
         try:
-            runs = [pool.submit(c.run, x, seed, stop) for c, x, seed in zip(chains, starts, seeds, strict=True)]
+            runs = [
+                pool.submit(c.run, x, seed, stop)
+                for c, x, seed in zip(chains, starts, seeds, strict=True)
+            ]
             while wait(runs, timeout=0.2).not_done:
                 bar.update(task, completed=sum(chain.done for chain in chains), refresh=True)
         finally:

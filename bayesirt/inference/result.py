@@ -90,8 +90,12 @@ class Fit:
         """
         rows, draws = self.problem.table.free_rows, self.draws
         lower, upper = np.quantile(draws, interval_ends(prob), axis=0)
-        table = pd.DataFrame({"item": [row.item for row in rows], "parameter": [row.column for row in rows]})
-        table = table.assign(mean=draws.mean(axis=0), sd=draws.std(axis=0, ddof=1), lower=lower, upper=upper)
+        table = pd.DataFrame(
+            {"item": [row.item for row in rows], "parameter": [row.column for row in rows]}
+        )
+        table = table.assign(
+            mean=draws.mean(axis=0), sd=draws.std(axis=0, ddof=1), lower=lower, upper=upper
+        )
         return table.join(self.diagnostics.mixing.reset_index(drop=True))
 
     def bank(self) -> ItemBank:

@@ -14,7 +14,14 @@ from threadpoolctl import ThreadpoolController
 
 from bayesirt.arrays import Floats
 from bayesirt.density.density import Posterior
-from bayesirt.density.search import GRID_TOLERANCE, Approximation, approximate, error_at, regridded, with_ladder
+from bayesirt.density.search import (
+    GRID_TOLERANCE,
+    Approximation,
+    approximate,
+    error_at,
+    regridded,
+    with_ladder,
+)
 from bayesirt.errors import ConvergenceWarning, InputError, warn, whole_number
 from bayesirt.inference.diagnostics import Diagnostics, mixing_table
 from bayesirt.inference.nuts import Chains, Tuning, run_chains
@@ -61,7 +68,11 @@ def sample(
     chains = whole_number("chains", chains)
     available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cores = whole_number("cores", (available or 1) if cores is None else cores)
-    seed = int(np.random.default_rng().integers(2**31)) if seed is None else whole_number("seed", seed, 0)
+    seed = (
+        int(np.random.default_rng().integers(2**31))
+        if seed is None
+        else whole_number("seed", seed, 0)
+    )
     settings = {"seed": seed, "chains": chains, **tuning._asdict(), "versions": _versions()}
     rng = np.random.default_rng(seed)
     with one_blas_thread():
@@ -73,16 +84,26 @@ def sample(
 
 
 def _run(
-    near: Approximation, tuning: Tuning, chains: int, rng: np.random.Generator, cores: int, mends: int, progress: bool
+    near: Approximation,
+    tuning: Tuning,
+    chains: int,
+    rng: np.random.Generator,
+    cores: int,
+    mends: int,
+    progress: bool,
 ) -> tuple[Chains, Diagnostics]:
     posterior, frame, table = near.posterior, near.frame, near.posterior.table
     # Starts are wider than the posterior and cover each peak, so that R-hat can see trouble.
-    peaks = [frame.whitened(near.peaks[chain % len(near.peaks)].position) for chain in range(chains)]
+    peaks = [
+        frame.whitened(near.peaks[chain % len(near.peaks)].position) for chain in range(chains)
+    ]
     starts = peaks + 1.5 * rng.normal(size=(chains, len(frame.origin)))
     kept, mended = None, []
     while True:
         label = f"Sampling with {mended[-1]}" if mended else "Sampling"
-        result = run_chains(posterior, frame, starts, tuning, rng, cores, label if progress else None)
+        result = run_chains(
+            posterior, frame, starts, tuning, rng, cores, label if progress else None
+        )
         result = result if kept is None else kept.followed_by(result)
         extremes = _extreme_draws(posterior, result.values)
         diagnostics = Diagnostics(
@@ -101,7 +122,9 @@ def _run(
             posterior = with_ladder(regridded(posterior, extremes, GRID_TOLERANCE / 20), extremes)
             remedies.append("a finer grid")
         if "divergences" in failures:
-            tuning = tuning._replace(target_accept=1 - (1 - tuning.target_accept) / 4, tune=2 * tuning.tune)
+            tuning = tuning._replace(
+                target_accept=1 - (1 - tuning.target_accept) / 4, tune=2 * tuning.tune
+            )
             remedies.append("smaller steps")
         if "depth" in failures:
             tuning = tuning._replace(max_depth=tuning.max_depth + 1, tune=2 * tuning.tune)
@@ -122,4 +145,6 @@ def _extreme_draws(posterior: Posterior, values: Floats) -> Floats:
     strains += [steepest * (steepest <= grid.steepest) for grid in posterior.grid.ladder()]
     for kinds in (["b"], ["sigma", "sd"], ["mean", "coefficient"]):
         strains += [sign * draws[:, np.isin(names, kinds)] for sign in (1, -1)]
-    return table.complete(draws[sorted({each.max(axis=1).argmax() for each in strains if each.size})])
+    return table.complete(
+        draws[sorted({each.max(axis=1).argmax() for each in strains if each.size})]
+    )

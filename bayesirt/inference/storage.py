@@ -67,7 +67,11 @@ def write_fit(stored: Stored, idata: xr.DataTree, path: str | os.PathLike[str]) 
         # The fit's own draws are written even if the user has cut down those in `idata`.
         whole = name in groups and all(groups[name].sizes.get(k) == n for k, n in own.sizes.items())
         groups[name] = groups[name].assign(own) if whole else own
-    arrays = {"start": ("boundary", data.start), "item": ("response", data.item), "score": ("response", data.score)}
+    arrays = {
+        "start": ("boundary", data.start),
+        "item": ("response", data.item),
+        "score": ("response", data.score),
+    }
     if problem.weights is not None:
         arrays["weight"] = ("person", problem.weights)
     description = {
@@ -78,7 +82,9 @@ def write_fit(stored: Stored, idata: xr.DataTree, path: str | os.PathLike[str]) 
         "facts": list(data.facts.columns),
         "notes": problem.notes,
         "left_out": problem.left_out,
-        "diagnostics": {name: value for name, value in vars(diagnostics).items() if name != "mixing"},
+        "diagnostics": {
+            name: value for name, value in vars(diagnostics).items() if name != "mixing"
+        },
         "settings": dict(stored.settings),
     }
     mixing = {name: ("parameter", column.to_numpy()) for name, column in diagnostics.mixing.items()}
@@ -114,7 +120,8 @@ def _describe_table(table: ParameterTable) -> dict[str, Any]:
         "families": dict(table.families),
         "D": table.D,
         "parameters": [
-            row._asdict() | {"prior": row.prior.to_dict() if isinstance(row.prior, Prior) else row.prior}
+            row._asdict()
+            | {"prior": row.prior.to_dict() if isinstance(row.prior, Prior) else row.prior}
             for row in table.rows
         ],
         "population": {
@@ -167,7 +174,9 @@ def _rebuild(tree: Any) -> Stored:
     described, stored = json.loads(tree["model"]["description"].item()), tree["responses"]
     table = _rebuild_table(described)
     persons = pd.Index(_decoded("label", stored), name=described["person_id"])
-    facts = {name: _decoded(f"fact_{at}", tree["facts"]) for at, name in enumerate(described["facts"])}
+    facts = {
+        name: _decoded(f"fact_{at}", tree["facts"]) for at, name in enumerate(described["facts"])
+    }
     data = Responses(
         persons,
         {item: Coding.from_dict(coding) for item, coding in described["codings"].items()},

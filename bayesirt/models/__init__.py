@@ -13,4 +13,15 @@ from bayesirt.models.factories import (
     two_pl,
 )
 
-__all__ = ["four_pl", "gpcm", "gpcm2", "grm", "mixed", "one_pl", "pcm", "rasch", "three_pl", "two_pl"]
+__all__ = [
+    "four_pl",
+    "gpcm",
+    "gpcm2",
+    "grm",
+    "mixed",
+    "one_pl",
+    "pcm",
+    "rasch",
+    "three_pl",
+    "two_pl",
+]

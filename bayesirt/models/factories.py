@@ -14,7 +14,11 @@ type Ability = Literal["marginal", "explicit"]
 
 
 def mixed(
-    data: Any, family: Families | None = None, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]
+    data: Any,
+    family: Families | None = None,
+    *,
+    ability: Ability = "marginal",
+    **model: Unpack[ModelOptions],
 ) -> pm.Model:
     """Make the PyMC model of a test whose items may differ in family.
 
@@ -45,12 +49,16 @@ def mixed(
 class Factory(Protocol):
     """The signature of one family's factory."""
 
-    def __call__(self, data: Any, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    def __call__(
+        self, data: Any, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]
+    ) -> pm.Model:
         """Make the model."""
 
 
 def _factory(name: str, family: str, formula: str) -> Factory:
-    def factory(data: Any, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    def factory(
+        data: Any, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]
+    ) -> pm.Model:
         return mixed(data, family, ability=ability, **model)
 
     factory.__name__ = factory.__qualname__ = name

@@ -54,7 +54,9 @@ def increasing(
     transform = transforms.ordered
     if (lower, upper) != (None, None):
         # An interval with only an upper bound would reverse the order.
-        transform = transforms.Chain([transforms.Interval(-1e3 if lower is None else lower, upper), transform])
+        transform = transforms.Chain(
+            [transforms.Interval(-1e3 if lower is None else lower, upper), transform]
+        )
     return pm.CustomDist(
         name,
         *inputs,

@@ -21,7 +21,11 @@ def log_prob_table(curves: Curves, theta: Any) -> Any:
 
 def observe(problem: Problem, parameters: Any, *, explicit: bool) -> None:
     """Add ``responses`` to the current model, and ``theta`` if it is `explicit`."""
-    table, members, observed = problem.table, problem.members, problem.data.matrix().astype(np.int64)
+    table, members, observed = (
+        problem.table,
+        problem.members,
+        problem.data.matrix().astype(np.int64),
+    )
     shapes = table.curves(np.zeros(len(table.rows)))
     grid = None if explicit else _grid(problem)
 
@@ -31,7 +35,9 @@ def observe(problem: Problem, parameters: Any, *, explicit: bool) -> None:
             by_person = pt.sum(chosen * log_prob_table(table.curves(values), theta[0]).T, axis=-1)
         else:
             points, log_weights = _quadrature(problem, grid, values)
-            by_person = pt.logsumexp(chosen @ log_prob_table(table.curves(values), points) + log_weights, axis=-1)
+            by_person = pt.logsumexp(
+                chosen @ log_prob_table(table.curves(values), points) + log_weights, axis=-1
+            )
         return by_person if problem.weights is None else by_person * problem.weights
 
     def draw(values: Any, *others: Any) -> Any:

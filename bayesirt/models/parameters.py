@@ -18,7 +18,9 @@ def declare(table: ParameterTable) -> Any:
     """Add the parameters to the current model, and return a tensor with a value for each row."""
     model, shown = pm.modelcontext(None), variables(table, table.reported)
     for variable in shown.values():
-        model.add_coords({dim: labels for dim, labels in variable.coords.items() if dim not in model.coords})
+        model.add_coords(
+            {dim: labels for dim, labels in variable.coords.items() if dim not in model.coords}
+        )
     values = pt.as_tensor(table.complete(np.zeros(len(table.free))))
     for alike in _batches(table):
         rows = np.array([tied.rows for tied in alike])
@@ -52,27 +54,39 @@ def _batches(table: ParameterTable) -> list[list[Tied]]:
 def _arguments(rows: list[Parameter], values: Any) -> dict[str, Any]:
     """Return the parameters of the rows' priors, with those that pooling learns."""
     priors = [row.distribution.parameters for row in rows]
-    arguments: dict[str, Any] = {name: np.array([prior[name] for prior in priors]) for name in priors[0]}
+    arguments: dict[str, Any] = {
+        name: np.array([prior[name] for prior in priors]) for name in priors[0]
+    }
     if rows[0].centre >= 0:
         median, link = values[[row.centre for row in rows]], rows[0].kernel.link
-        arguments["mu"] = median if link == IDENTITY else pt.log(median) if link == LOG else pm.math.logit(median)
+        arguments["mu"] = (
+            median if link == IDENTITY else pt.log(median) if link == LOG else pm.math.logit(median)
+        )
         arguments["sigma"] = values[[row.spread for row in rows]]
     return arguments
 
 
-def _distribution(row: Parameter, bounds: tuple[float, float], arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def _distribution(
+    row: Parameter, bounds: tuple[float, float], arguments: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
     """Return the PyMC class and its arguments for a prior that is cut to `bounds`."""
     prior = row.distribution
     cut = dict(zip(("lower", "upper"), bounds, strict=True))
     kind = getattr(pm, prior.distribution)
     if "lower" in arguments:
-        return kind, arguments | {name: bound if np.isfinite(bound) else None for name, bound in cut.items()}
+        return kind, arguments | {
+            name: bound if np.isfinite(bound) else None for name, bound in cut.items()
+        }
     if bounds == prior.kernel[:2]:
         return kind, arguments
-    return pm.Truncated, {"dist": kind.dist(**arguments)} | {n: b for n, b in cut.items() if np.isfinite(b)}
+    return pm.Truncated, {"dist": kind.dist(**arguments)} | {
+        n: b for n, b in cut.items() if np.isfinite(b)
+    }
 
 
-def _random(name: str, table: ParameterTable, alike: list[Tied], values: Any, whole: Variable | None) -> Any:
+def _random(
+    name: str, table: ParameterTable, alike: list[Tied], values: Any, whole: Variable | None
+) -> Any:
     first = alike[0]
     places = [[table.rows[tied.rows[k]] for tied in alike] for k in range(len(first.rows))]
     arguments = [_arguments(rows, values) for rows in places]

@@ -8,7 +8,24 @@ from bayesirt.plot.sampling import calibration_ranks, energy, ranks
 from bayesirt.plot.whole_test import expected_score, information, item_information, patterns
 
 __all__ = [
-    "calibration_ranks", "categories", "dif", "empirical", "energy", "expected_score", "forest",
-    "icc", "information", "item_information", "pairs", "patterns", "prior", "prior_influence",
-    "prior_predictive", "ranks", "ridge", "score_distribution", "sensitivity", "wright_map",
+    "calibration_ranks",
+    "categories",
+    "dif",
+    "empirical",
+    "energy",
+    "expected_score",
+    "forest",
+    "icc",
+    "information",
+    "item_information",
+    "pairs",
+    "patterns",
+    "prior",
+    "prior_influence",
+    "prior_predictive",
+    "ranks",
+    "ridge",
+    "score_distribution",
+    "sensitivity",
+    "wright_map",
 ]

@@ -15,11 +15,25 @@ from bayesirt.checks.whole_test import ModelFit, model_fit
 from bayesirt.data.options import Names, select
 from bayesirt.inference.result import Fit
 from bayesirt.plot.curves import credit_draws, grid_of, one_item
-from bayesirt.plot.style import ABILITY, BLUE, DRAWS, GREY, ability_axis, band, label_items, legend, look, single, text
+from bayesirt.plot.style import (
+    ABILITY,
+    BLUE,
+    DRAWS,
+    GREY,
+    ability_axis,
+    band,
+    label_items,
+    legend,
+    look,
+    single,
+    text,
+)
 from bayesirt.studies.dif import Dif
 
 
-def empirical(fit: Fit, item: str, bins: int = 10, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
+def empirical(
+    fit: Fit, item: str, bins: int = 10, *, prob: float = 0.9, ax: Axes | None = None
+) -> Axes:
     """Plot an item's observed scores in bins of ability, against the model's.
 
     Parameters
@@ -37,16 +51,42 @@ def empirical(fit: Fit, item: str, bins: int = 10, *, prob: float = 0.9, ax: Axe
         bins are made with error and from scores that include the item.
     """
     known = one_item(fit, item).thinned(DRAWS)
-    table, top = empirical_curves(fit, known.items, bins, prob=prob), int(known.curves.first_step[-1])
-    ax, theta = single(ax), ability_axis(known, (table["theta"].min() - 0.7, table["theta"].max() + 0.7))
+    table, top = (
+        empirical_curves(fit, known.items, bins, prob=prob),
+        int(known.curves.first_step[-1]),
+    )
+    ax, theta = (
+        single(ax),
+        ability_axis(known, (table["theta"].min() - 0.7, table["theta"].max() + 0.7)),
+    )
     handles = [
-        *ax.plot(table["theta"], table["observed"], "o", color="black", markersize=5, zorder=3, label="Observed"),
-        band(ax, table["theta"], table["lower"], table["upper"], label=f"Predicted, {prob:.0%} band"),
-        *ax.plot(theta, top * credit_draws(known, 0, theta).mean(axis=0), "--", color=GREY, linewidth=1, label="Item's curve"),
+        *ax.plot(
+            table["theta"],
+            table["observed"],
+            "o",
+            color="black",
+            markersize=5,
+            zorder=3,
+            label="Observed",
+        ),
+        band(
+            ax, table["theta"], table["lower"], table["upper"], label=f"Predicted, {prob:.0%} band"
+        ),
+        *ax.plot(
+            theta,
+            top * credit_draws(known, 0, theta).mean(axis=0),
+            "--",
+            color=GREY,
+            linewidth=1,
+            label="Item's curve",
+        ),
     ]
     ax.plot(table["theta"], table["predicted"], color=BLUE)
     legend(ax, handles)
-    ax.set(xlabel=f"{ABILITY}, from the sum score", ylabel="Mean score" if top > 1 else "Proportion correct")
+    ax.set(
+        xlabel=f"{ABILITY}, from the sum score",
+        ylabel="Mean score" if top > 1 else "Proportion correct",
+    )
     ax.set(ylim=(-0.03 * top, 1.03 * top), title=text(known.items[0], 60))
     return ax
 
@@ -66,7 +106,15 @@ def score_distribution(fit: Fit | ModelFit, *, ax: Axes | None = None) -> Axes:
     table, ax = (fit if isinstance(fit, ModelFit) else model_fit(fit)).scores, single(ax)
     size = 4 if len(table) < 60 else 2
     handles = [
-        *ax.plot(table["score"], table["observed"], "o", color="black", markersize=size, zorder=3, label="Observed"),
+        *ax.plot(
+            table["score"],
+            table["observed"],
+            "o",
+            color="black",
+            markersize=size,
+            zorder=3,
+            label="Observed",
+        ),
         band(ax, table["score"], table["lower"], table["upper"], step="mid", label="Predicted"),
     ]
     ax.step(table["score"], table["predicted"], where="mid", color=BLUE, linewidth=1)
@@ -90,13 +138,29 @@ def pairs(fit: Fit | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         Pairs that too few persons answered are grey.
     """
     table, ax = fit if isinstance(fit, pd.DataFrame) else pair_fit(fit), single(ax, (6.8, 5.6))
-    labels = pd.Index(fit.data.items if isinstance(fit, Fit) else table.attrs.get("items") or pd.unique(table[["item1", "item2"]].to_numpy().ravel()))
+    labels = pd.Index(
+        fit.data.items
+        if isinstance(fit, Fit)
+        else table.attrs.get("items") or pd.unique(table[["item1", "item2"]].to_numpy().ravel())
+    )
     first, second = (labels.get_indexer(table[column]) for column in ("item1", "item2"))
     excess = np.full((len(labels), len(labels)), np.nan)
     excess[first, second] = excess[second, first] = table["q3"] - table["q3_predicted"]
-    image = ax.imshow(excess, cmap=colormaps["RdBu_r"].with_extremes(bad="0.85"), vmin=-0.3, vmax=0.3, interpolation="none")
+    image = ax.imshow(
+        excess,
+        cmap=colormaps["RdBu_r"].with_extremes(bad="0.85"),
+        vmin=-0.3,
+        vmax=0.3,
+        interpolation="none",
+    )
     flagged = table["flagged"].to_numpy()
-    ax.plot(np.r_[first[flagged], second[flagged]], np.r_[second[flagged], first[flagged]], ".", color="black", markersize=np.clip(120 / len(labels), 1.5, 7))
+    ax.plot(
+        np.r_[first[flagged], second[flagged]],
+        np.r_[second[flagged], first[flagged]],
+        ".",
+        color="black",
+        markersize=np.clip(120 / len(labels), 1.5, 7),
+    )
     label_items(ax.xaxis, labels, 36, rotation=90)
     label_items(ax.yaxis, labels, 36)
     ax.figure.colorbar(image, ax=ax, shrink=0.7, extend="both", label="Q3, observed less predicted")

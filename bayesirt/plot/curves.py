@@ -13,7 +13,18 @@ from bayesirt.arrays import Floats
 from bayesirt.data.cells import shown
 from bayesirt.data.options import Names, as_list
 from bayesirt.errors import InputError, listing
-from bayesirt.plot.style import ABILITY, DRAWS, GREY, ability_axis, curve, legend, look, panels, single, text
+from bayesirt.plot.style import (
+    ABILITY,
+    DRAWS,
+    GREY,
+    ability_axis,
+    curve,
+    legend,
+    look,
+    panels,
+    single,
+    text,
+)
 from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.item import Item
 from bayesirt.quadrature.calibration import Calibration, Source, calibration_of
@@ -64,17 +75,24 @@ def icc(
         raise InputError(f"Cannot mark {listing(unknown)}. Choose from {listing(_MARKS)}.")
     if isinstance(source, Mapping) and all(isinstance(each, Item) for each in source.values()):
         source = source if isinstance(source, ItemBank) else ItemBank(source)  # type: ignore[arg-type]
-    sources: Mapping[str, Any] = source if isinstance(source, Mapping) and not isinstance(source, ItemBank) else {"": source}
+    sources: Mapping[str, Any] = (
+        source if isinstance(source, Mapping) and not isinstance(source, ItemBank) else {"": source}
+    )
     first = calibration_of(next(iter(sources.values()))).form(items)
     labels, theta = first.items, ability_axis(first, limits, 121 if len(first.items) < 30 else 61)
-    knowns = {name: calibration_of(each).thinned(DRAWS).form(labels) for name, each in sources.items()}
+    knowns = {
+        name: calibration_of(each).thinned(DRAWS).form(labels) for name, each in sources.items()
+    }
     if grid is None:
         grid = len(labels) > MOST_OVERLAID and not isinstance(ax, Axes)
     binary = first.curves.categories.max() == 2
     vertical = "Probability of a correct answer" if binary else "Expected share of the top score"
 
     def draw(ax: Axes, lines: list[tuple[Calibration, int, str]]) -> list[Any]:
-        handles = [curve(ax, theta, credit_draws(known, at, theta), prob, n, text(name)) for n, (known, at, name) in enumerate(lines)]
+        handles = [
+            curve(ax, theta, credit_draws(known, at, theta), prob, n, text(name))
+            for n, (known, at, name) in enumerate(lines)
+        ]
         if marks:
             _mark(ax, [known.averaged().form([labels[at]]) for known, at, _ in lines], marks, theta)
         ax.set(xlim=(theta[0], theta[-1]), ylim=(-0.02, 1.02))
@@ -82,8 +100,17 @@ def icc(
 
     if len(labels) == 1 or not (grid or len(knowns) > 1):
         ax = single(ax)
-        handles = draw(ax, [(known, at, name or label) for name, known in knowns.items() for at, label in enumerate(labels)])
-        ax.set(xlabel=ABILITY, ylabel=vertical, title=text(labels[0], 60) if len(labels) == 1 else "")
+        handles = draw(
+            ax,
+            [
+                (known, at, name or label)
+                for name, known in knowns.items()
+                for at, label in enumerate(labels)
+            ],
+        )
+        ax.set(
+            xlabel=ABILITY, ylabel=vertical, title=text(labels[0], 60) if len(labels) == 1 else ""
+        )
         if 1 < len(handles) <= 30:
             legend(ax, handles, beside=len(handles) > MOST_OVERLAID)
         return ax  # type: ignore[no-any-return]
@@ -98,13 +125,19 @@ def icc(
 def grid_of(axes: Any, labels: Sequence[str], vertical: str) -> tuple[Figure, list[Axes]]:
     """Return a titled panel for each item, with one pair of axis labels for all."""
     many = len(labels) > 12
-    columns = int(np.ceil(np.sqrt(len(labels)))) if many else 3 + (len(labels) in (4, 7, 8) or len(labels) > 9)
+    columns = (
+        int(np.ceil(np.sqrt(len(labels))))
+        if many
+        else 3 + (len(labels) in (4, 7, 8) or len(labels) > 9)
+    )
     figure, listed = panels(axes, len(labels), (1.7, 1.4) if many else (3, 2.4), columns)
     for at, (ax, label) in enumerate(zip(listed, labels, strict=True)):
         ax.set_title(text(label, 20 if many else 32), fontsize=9, y=1, pad=3)
         ax.tick_params(labelsize=8)
         if many and axes is None:  # inner ticks only repeat the outer ones, and are slow to draw
-            ax.xaxis.set_major_locator(MaxNLocator(4)) if at + columns >= len(labels) else ax.set_xticks([])
+            ax.xaxis.set_major_locator(MaxNLocator(4)) if at + columns >= len(
+                labels
+            ) else ax.set_xticks([])
             ax.set_yticks([] if at % columns else [0, 0.5, 1])
     if axes is None:
         figure.supxlabel(ABILITY, fontsize="medium")
@@ -124,14 +157,21 @@ def _mark(ax: Axes, items: list[Calibration], marks: list[str], theta: Floats) -
             if 0 < level < 1:
                 ax.axhline(level, **faint)
     fine = np.linspace(theta[0], theta[-1], 2001)
-    for one, other in combinations([credit_draws(known, 0, fine)[0] for known in items] * ("crossings" in marks), 2):
+    for one, other in combinations(
+        [credit_draws(known, 0, fine)[0] for known in items] * ("crossings" in marks), 2
+    ):
         apart = np.flatnonzero(np.abs(one - other) > 1e-12)
         crossed = apart[1:][np.diff(np.sign((one - other)[apart])) != 0]
         ax.plot(fine[crossed], one[crossed], "o", color=GREY, markerfacecolor="none", markersize=9)
 
 
 def categories(
-    source: Source, item: str | None = None, *, prob: float = 0.9, limits: tuple[float, float] | None = None, ax: Axes | None = None
+    source: Source,
+    item: str | None = None,
+    *,
+    prob: float = 0.9,
+    limits: tuple[float, float] | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Plot the probability of each category of one item.
 
@@ -151,7 +191,12 @@ def categories(
     ax, theta, coding = single(ax), ability_axis(known, limits), known.codings[known.items[0]]
     names = ("wrong", "right") if coding.key else [shown(code).strip("'") for code in coding.codes]
     table = known.curves.prob(theta)
-    legend(ax, [curve(ax, theta, table[:, k], prob, k, text(name)) for k, name in enumerate(names)], "Answer", beside=True)
+    legend(
+        ax,
+        [curve(ax, theta, table[:, k], prob, k, text(name)) for k, name in enumerate(names)],
+        "Answer",
+        beside=True,
+    )
     ax.set(xlabel=ABILITY, ylabel="Probability", ylim=(-0.02, 1.02), title=text(known.items[0], 60))
     return ax
 

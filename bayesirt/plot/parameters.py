@@ -9,12 +9,27 @@ from matplotlib.figure import Figure
 from bayesirt.arrays import Ints
 from bayesirt.data.options import Names, as_list
 from bayesirt.errors import InputError, interval_ends, listing
-from bayesirt.plot.style import ABILITY, BLUE, GREY, RED, ability_axis, band, label_items, legend, look, panels, single
+from bayesirt.plot.style import (
+    ABILITY,
+    BLUE,
+    GREY,
+    ability_axis,
+    label_items,
+    legend,
+    look,
+    panels,
+    single,
+)
 from bayesirt.quadrature.calibration import Calibration, Source, calibration_of
 from bayesirt.scoring.persons import posterior_summaries
 from bayesirt.scoring.precision import normal_weights
 
-_TITLES = {"a": "Slope D a", "b": "Difficulty b, or steps", "c": "Lower asymptote c", "d": "Upper asymptote d"}
+_TITLES = {
+    "a": "Slope D a",
+    "b": "Difficulty b, or steps",
+    "c": "Lower asymptote c",
+    "d": "Upper asymptote d",
+}
 _MARKERS = "osD^v<>"
 
 
@@ -24,7 +39,14 @@ def _step_positions(known: Calibration) -> tuple[Ints, Ints]:
     return item, np.arange(len(item)) - known.curves.first_step[item]
 
 
-def forest(source: Source, items: Names | None = None, parameters: Any = None, *, prob: float = 0.9, ax: Any = None) -> Figure:
+def forest(
+    source: Source,
+    items: Names | None = None,
+    parameters: Any = None,
+    *,
+    prob: float = 0.9,
+    ax: Any = None,
+) -> Figure:
     """Plot each item's parameters with their intervals, a panel a parameter.
 
     Parameters
@@ -44,21 +66,41 @@ def forest(source: Source, items: Names | None = None, parameters: Any = None, *
     known = calibration_of(source).thinned(1000).form(items)
     curves, count = known.curves, len(known.items)
     draws = {"a": curves.slope, "b": curves.steps, "c": curves.c, "d": curves.d}
-    had = {"a": np.full(count, np.ptp(curves.slope) > 0), "b": np.ones(curves.steps.shape[1], bool), "c": curves.c[0] > 0, "d": curves.d[0] < 1}
-    names = [name for name in draws if had[name].any()] if parameters is None else as_list(parameters)
+    had = {
+        "a": np.full(count, np.ptp(curves.slope) > 0),
+        "b": np.ones(curves.steps.shape[1], bool),
+        "c": curves.c[0] > 0,
+        "d": curves.d[0] < 1,
+    }
+    names = (
+        [name for name in draws if had[name].any()] if parameters is None else as_list(parameters)
+    )
     if unknown := [name for name in names if name not in draws]:
         raise InputError(f"There is no parameter {listing(unknown)}. Choose from a, b, c and d.")
-    height = min(1.2 + 0.17 * count * (1 + (curves.categories.max() > 2)/2) + 0.8 * (count < 8), 120)
+    height = min(
+        1.2 + 0.17 * count * (1 + (curves.categories.max() > 2) / 2) + 0.8 * (count < 8), 120
+    )
     figure, axes = panels(ax, len(names), (max(2.8, 5 / len(names)), height), sharey=True)
     for name, panel in zip(names, axes, strict=True):
-        item, step = _step_positions(known) if name == "b" else (np.arange(count), np.zeros(count, int))
+        item, step = (
+            _step_positions(known) if name == "b" else (np.arange(count), np.zeros(count, int))
+        )
         lower, upper = np.quantile(draws[name], interval_ends(prob), axis=0)
         handles = []
         for k in range(step.max() + 1):
             own, colour = (step == k) & had[name], look(k)["color"]
-            y = item[own] + 0.6 * ((k + 0.5) / (curves.categories[item[own]] - 1) - 0.5) * (name == "b")
+            y = item[own] + 0.6 * ((k + 0.5) / (curves.categories[item[own]] - 1) - 0.5) * (
+                name == "b"
+            )
             panel.hlines(y, lower[own], upper[own], color=colour, linewidth=1.2)
-            handles += panel.plot(draws[name].mean(axis=0)[own], y, _MARKERS[k % 7], color=colour, markersize=3.5, label=str(k + 1))
+            handles += panel.plot(
+                draws[name].mean(axis=0)[own],
+                y,
+                _MARKERS[k % 7],
+                color=colour,
+                markersize=3.5,
+                label=str(k + 1),
+            )
         if len(handles) > 1:
             legend(panel, handles, "Step", beside=True)
         panel.set(ylim=(count - 0.4, -0.6))
@@ -69,7 +111,9 @@ def forest(source: Source, items: Names | None = None, parameters: Any = None, *
     return figure
 
 
-def wright_map(source: Source, data: Any = None, items: Names | None = None, *, ax: Axes | None = None) -> Axes:
+def wright_map(
+    source: Source, data: Any = None, items: Names | None = None, *, ax: Axes | None = None
+) -> Axes:
     """Plot persons and items on one scale.
 
     Parameters
@@ -94,15 +138,46 @@ def wright_map(source: Source, data: Any = None, items: Names | None = None, *, 
     if data is None and whole.data is None:
         theta = ability_axis(whole)
         heights = normal_weights(whole.population, theta)[0]
-        ax.fill_betweenx(theta, edge, edge - width * heights / heights.max(), color=GREY, alpha=0.4, linewidth=0)
+        ax.fill_betweenx(
+            theta, edge, edge - width * heights / heights.max(), color=GREY, alpha=0.4, linewidth=0
+        )
     else:
         responses = whole.responses(data)
-        heights, cuts = np.histogram(posterior_summaries(whole.thinned(20), responses, np.zeros(0))[responses.answered > 0, 0], 30)
-        ax.barh(cuts[:-1], -width * heights / heights.max(), np.diff(cuts), edge, align="edge", color=GREY, alpha=0.5)
+        heights, cuts = np.histogram(
+            posterior_summaries(whole.thinned(20), responses, np.zeros(0))[
+                responses.answered > 0, 0
+            ],
+            30,
+        )
+        ax.barh(
+            cuts[:-1],
+            -width * heights / heights.max(),
+            np.diff(cuts),
+            edge,
+            align="edge",
+            color=GREY,
+            alpha=0.5,
+        )
     if known.draws > 1:
-        ax.vlines(x, *np.quantile(known.curves.steps, [0.05, 0.95], axis=0), color=BLUE, alpha=0.4, linewidth=1)
+        ax.vlines(
+            x,
+            *np.quantile(known.curves.steps, [0.05, 0.95], axis=0),
+            color=BLUE,
+            alpha=0.4,
+            linewidth=1,
+        )
     size = 5 if count < 60 else 2.5
-    handles = [ax.plot(x[step == k], means[step == k], _MARKERS[k % 7], color=look(k)["color"], markersize=size, label=str(k + 1))[0] for k in range(step.max() + 1)]
+    handles = [
+        ax.plot(
+            x[step == k],
+            means[step == k],
+            _MARKERS[k % 7],
+            color=look(k)["color"],
+            markersize=size,
+            label=str(k + 1),
+        )[0]
+        for k in range(step.max() + 1)
+    ]
     if len(handles) > 1:
         legend(ax, handles, "Step", beside=True)
     ax.axvline(edge, color=GREY, linewidth=0.8)

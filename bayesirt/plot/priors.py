@@ -12,14 +12,29 @@ from matplotlib.ticker import MaxNLocator
 from bayesirt.errors import InputError
 from bayesirt.inference.result import Fit
 from bayesirt.plot.curves import credit_draws, one_item
-from bayesirt.plot.style import ABILITY, BLUE, GREY, RED, ability_axis, band, curve, legend, look, panels, single, text
+from bayesirt.plot.style import (
+    ABILITY,
+    BLUE,
+    GREY,
+    RED,
+    ability_axis,
+    band,
+    curve,
+    legend,
+    look,
+    panels,
+    single,
+    text,
+)
 from bayesirt.priors.prior import Prior
 from bayesirt.teaching import influence
 from bayesirt.teaching.predictive import PriorPredictive
 from bayesirt.teaching.sensitivity import Sensitivity
 
 
-def prior(priors: Prior | Mapping[str, Prior] | list[Prior], *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
+def prior(
+    priors: Prior | Mapping[str, Prior] | list[Prior], *, prob: float = 0.9, ax: Axes | None = None
+) -> Axes:
     """Plot the density of one prior or several, with the central interval shaded.
 
     Parameters
@@ -33,7 +48,9 @@ def prior(priors: Prior | Mapping[str, Prior] | list[Prior], *, prob: float = 0.
     Axes
     """
     if not isinstance(priors, Mapping):
-        priors = {each.formula: each for each in ([priors] if isinstance(priors, Prior) else priors)}
+        priors = {
+            each.formula: each for each in ([priors] if isinstance(priors, Prior) else priors)
+        }
     ax, handles = single(ax), []
     ends = np.array([each.interval(0.995) for each in priors.values()])
     unit = all(each.kernel[:2] == (0, 1) for each in priors.values())
@@ -64,11 +81,21 @@ def prior_predictive(drawn: PriorPredictive, *, ax: Any = None) -> Figure:
     curves = credit_draws(drawn.calibration, 0, theta)
     left.plot(theta, curves[:40].T, color=GREY, alpha=0.35, linewidth=0.6)
     curve(left, theta, curves, 0.9)
-    left.set(xlabel=ABILITY, ylabel="Expected share of the top score", ylim=(0, 1), title="Items drawn from the prior")
+    left.set(
+        xlabel=ABILITY,
+        ylabel="Expected share of the top score",
+        ylim=(0, 1),
+        title="Items drawn from the prior",
+    )
     right.plot(table["score"], drawn.score_shares[:20].T, color=GREY, alpha=0.35, linewidth=0.6)
     curve(right, table["score"].to_numpy(), drawn.score_shares, 0.9)
     right.xaxis.set_major_locator(MaxNLocator(integer=True))
-    right.set(xlabel="Sum score", ylabel="Share of persons", ylim=(0, None), title="Tests drawn from the prior")
+    right.set(
+        xlabel="Sum score",
+        ylabel="Share of persons",
+        ylim=(0, None),
+        title="Tests drawn from the prior",
+    )
     return figure
 
 
@@ -85,16 +112,43 @@ def prior_influence(fit: Fit, parameter: str = "c", *, ax: Any = None) -> Figure
     -------
     Figure
     """
-    table, (figure, (left, right)) = influence.prior_influence(fit, parameter), panels(ax, 2, (4.6, 3.6))
+    table, (figure, (left, right)) = (
+        influence.prior_influence(fit, parameter),
+        panels(ax, 2, (4.6, 3.6)),
+    )
     x, few = table["difficulty"], len(table) < 60
-    before = left.vlines(x, table["prior_lower"], table["prior_upper"], color="0.85", linewidth=5 if few else 3, label="Prior, 90%")
+    before = left.vlines(
+        x,
+        table["prior_lower"],
+        table["prior_upper"],
+        color="0.85",
+        linewidth=5 if few else 3,
+        label="Prior, 90%",
+    )
     left.vlines(x, table["lower"], table["upper"], color=BLUE, linewidth=1 if few else 0.5)
-    legend(left, [before, *left.plot(x, table["mean"], "o", color=BLUE, markersize=4 if few else 2.5, label="Posterior, 90%")])
+    legend(
+        left,
+        [
+            before,
+            *left.plot(
+                x,
+                table["mean"],
+                "o",
+                color=BLUE,
+                markersize=4 if few else 2.5,
+                label="Posterior, 90%",
+            ),
+        ],
+    )
     left.margins(y=0.2)
     left.set(xlabel="Difficulty b", ylabel=parameter)
     right.axhline(0, color=GREY, linewidth=0.8)
     right.plot(x, table["learned"], "o", color=BLUE, markersize=4 if few else 2.5)
-    right.set(xlabel="Difficulty b", ylabel=f"Share of {parameter}'s prior variance removed", ylim=(None, 1.02))
+    right.set(
+        xlabel="Difficulty b",
+        ylabel=f"Share of {parameter}'s prior variance removed",
+        ylim=(None, 1.02),
+    )
     return figure
 
 
@@ -114,21 +168,32 @@ def sensitivity(result: Sensitivity, *, ax: Any = None) -> Figure:
     names, table = [text(name, 10) for name in result.fits], result.table
     banks = [fit.bank() for fit in result.fits.values()]
     guessed = [label for label, item in banks[0].items() if item.family in ("3PL", "4PL")]
-    values = {name: np.array([[getattr(bank[item], name) for item in guessed] for bank in banks]) for name in "cab"}
+    values = {
+        name: np.array([[getattr(bank[item], name) for item in guessed] for bank in banks])
+        for name in "cab"
+    }
     moved = int(np.ptp(values["b"], axis=0).argmax())
     for panel, (name, each) in zip(axes, values.items(), strict=False):
         panel.plot(each, color=GREY, alpha=0.4, linewidth=0.7)
         panel.plot(each[:, moved], color=RED, marker="o", markersize=4)
         panel.set_title(f"{name} of each item", fontsize="medium")
     theta = np.linspace(-4, 4, 81)
-    curves = [credit_draws(one_item(fit, guessed[moved]).thinned(200), 0, theta).mean(axis=0) for fit in result.fits.values()]
-    legend(axes[3], [curve(axes[3], theta, each[None], 0.9, n, names[n]) for n, each in enumerate(curves)])
+    curves = [
+        credit_draws(one_item(fit, guessed[moved]).thinned(200), 0, theta).mean(axis=0)
+        for fit in result.fits.values()
+    ]
+    legend(
+        axes[3],
+        [curve(axes[3], theta, each[None], 0.9, n, names[n]) for n, each in enumerate(curves)],
+    )
     axes[3].set(xlabel=ABILITY, ylim=(0, 1))
     axes[3].set_title(f"{text(guessed[moved], 16)} (red), whose b moves most", fontsize="medium")
     axes[4].bar(range(len(names)), table["score_moved"], color=BLUE, width=0.6)
     axes[4].set_title("Largest change in a person's EAP", fontsize="medium")
     axes[5].axhline(0, color=GREY, linewidth=0.8)
-    axes[5].errorbar(range(len(names)), table["elpd_diff"], 2 * table["elpd_diff_se"], fmt="o", color=BLUE)
+    axes[5].errorbar(
+        range(len(names)), table["elpd_diff"], 2 * table["elpd_diff_se"], fmt="o", color=BLUE
+    )
     axes[5].set_title("Change in LOO, \N{PLUS-MINUS SIGN}2 SE", fontsize="medium")
     for panel in (*axes[:3], *axes[4:]):
         panel.set_xticks(range(len(names)), names, fontsize="small")
@@ -158,11 +223,19 @@ def ridge(fit: Fit, item: str, *, ax: Any = None) -> Figure:
     for panel, name, values in ((axes[0], "a", slope), (axes[1], "b", known.curves.steps[:, 0])):
         panel.scatter(c, values, s=5, c=shade, linewidths=0)
         panel.set(xlabel="c", ylabel=name)
-    theta, picked = ability_axis(known), np.argsort(c)[np.linspace(0.02 * len(c), 0.98 * len(c), 25).astype(int)]
+    theta, picked = (
+        ability_axis(known),
+        np.argsort(c)[np.linspace(0.02 * len(c), 0.98 * len(c), 25).astype(int)],
+    )
     for draw, each in zip(picked, credit_draws(known.pick(picked), 0, theta), strict=True):
         axes[2].plot(theta, each, color=shade[draw], linewidth=0.8)
     middle = axes[2].axvspan(theta[30], theta[-31], color="0.93", zorder=0, label="95% of persons")
     legend(axes[2], [middle])
-    axes[2].set(xlabel=ABILITY, ylabel="Probability of a correct answer", ylim=(0, 1), xlim=(theta[0], theta[-1]))
+    axes[2].set(
+        xlabel=ABILITY,
+        ylabel="Probability of a correct answer",
+        ylim=(0, 1),
+        xlim=(theta[0], theta[-1]),
+    )
     axes[1].set_title(text(known.items[0], 40))
     return figure

@@ -26,11 +26,27 @@ def energy(fit: Fit, *, ax: Axes | None = None) -> Axes:
     Axes
     """
     ax, energies = single(ax), fit.statistics["energy"]
-    series = {"Energy, centred": energies - energies.mean(), "Change between draws": np.diff(energies)}
+    series = {
+        "Energy, centred": energies - energies.mean(),
+        "Change between draws": np.diff(energies),
+    }
     edges = np.linspace(-4, 4, 41) * energies.std()
-    heights = {name: np.histogram(values, edges, density=True)[0] for name, values in series.items()}
-    legend(ax, [ax.stairs(each, edges, label=name, linewidth=1.6, **look(n)) for n, (name, each) in enumerate(heights.items())])
-    ax.set(xlabel="Energy", ylabel="Density", yticks=[], ylim=(0, 1.35 * max(map(np.max, heights.values()))))
+    heights = {
+        name: np.histogram(values, edges, density=True)[0] for name, values in series.items()
+    }
+    legend(
+        ax,
+        [
+            ax.stairs(each, edges, label=name, linewidth=1.6, **look(n))
+            for n, (name, each) in enumerate(heights.items())
+        ],
+    )
+    ax.set(
+        xlabel="Energy",
+        ylabel="Density",
+        yticks=[],
+        ylim=(0, 1.35 * max(map(np.max, heights.values()))),
+    )
     return ax
 
 
@@ -52,9 +68,18 @@ def ranks(fit: Fit, count: int = 3, *, ax: Any = None) -> Figure:
     figure, axes = panels(ax, len(worst), (2.6, 2.6), 4)
     chains, edges = len(fit.values), np.linspace(0, 1, 21)
     for at, panel in zip(worst, axes, strict=True):
-        for chain, own in enumerate(stats.rankdata(fit.values[..., at]).reshape(chains, -1) / len(fit.draws)):
+        for chain, own in enumerate(
+            stats.rankdata(fit.values[..., at]).reshape(chains, -1) / len(fit.draws)
+        ):
             heights = 0.55 * np.histogram(own, edges, density=True)[0]
-            panel.stairs(chain + heights, edges, baseline=chain, fill=True, color=look(chain)["color"], alpha=0.7)
+            panel.stairs(
+                chain + heights,
+                edges,
+                baseline=chain,
+                fill=True,
+                color=look(chain)["color"],
+                alpha=0.7,
+            )
         panel.hlines(np.arange(chains) + 0.55, 0, 1, color="black", linewidth=0.6, linestyle="--")
         panel.set(xticks=[], yticks=[], xlabel="Rank", xlim=(0, 1))
         panel.set_title(text(fit.diagnostics.mixing.index[at], 22), fontsize="medium")

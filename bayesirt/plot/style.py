@@ -32,7 +32,9 @@ def text(label: object, most: int = 28) -> str:
     return words.replace("$", r"\$")
 
 
-def panels(axes: Any, count: int, size: tuple[float, float], columns: int | None = None, **shared: Any) -> tuple[Figure, list[Axes]]:
+def panels(
+    axes: Any, count: int, size: tuple[float, float], columns: int | None = None, **shared: Any
+) -> tuple[Figure, list[Axes]]:
     """Return the given axes, or a new figure of `count` panels that are each of `size` inches."""
     if axes is None:
         from matplotlib import pyplot  # only here, so that drawing on given axes needs no backend
@@ -40,7 +42,9 @@ def panels(axes: Any, count: int, size: tuple[float, float], columns: int | None
         columns = min(columns or count, count)
         rows = -(-count // columns)
         figsize = (size[0] * columns, size[1] * rows)
-        _, made = pyplot.subplots(rows, columns, figsize=figsize, squeeze=False, layout="constrained", **shared)
+        _, made = pyplot.subplots(
+            rows, columns, figsize=figsize, squeeze=False, layout="constrained", **shared
+        )
         for spare in made.ravel()[count:]:
             spare.remove()
         axes = made.ravel()[:count]
@@ -57,10 +61,16 @@ def single(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
     return panels(ax, 1, size)[1][0]
 
 
-def ability_axis(known: Calibration, limits: Sequence[float] | None = None, points: int = 121) -> Floats:
+def ability_axis(
+    known: Calibration, limits: Sequence[float] | None = None, points: int = 121
+) -> Floats:
     """Return abilities between `limits`, or by default 4 SDs on each side of the mean."""
     pooled = known.population.pooled()
-    low, high = np.median(pooled.mean) + np.median(pooled.sd) * np.array([-4, 4]) if limits is None else limits
+    low, high = (
+        np.median(pooled.mean) + np.median(pooled.sd) * np.array([-4, 4])
+        if limits is None
+        else limits
+    )
     return np.linspace(low, high, points)
 
 
@@ -69,7 +79,9 @@ def band(ax: Axes, x: Any, lower: Any, upper: Any, colour: str = BLUE, **style: 
     return ax.fill_between(x, lower, upper, color=colour, alpha=0.18, linewidth=0, **style)
 
 
-def curve(ax: Axes, x: Floats, draws: Floats, prob: float, number: int = 0, label: str | None = None) -> Any:
+def curve(
+    ax: Axes, x: Floats, draws: Floats, prob: float, number: int = 0, label: str | None = None
+) -> Any:
     """Draw the mean of curves, with a band if there are several, and return the line."""
     if len(draws) > 1:
         band(ax, x, *np.quantile(draws, interval_ends(prob), axis=0), look(number)["color"])
@@ -77,14 +89,32 @@ def curve(ax: Axes, x: Floats, draws: Floats, prob: float, number: int = 0, labe
     return ax.plot(x, draws.mean(axis=0), label=label, linewidth=1.8, **look(number))[0]
 
 
-def legend(ax: Axes, handles: Sequence[Any], title: str | None = None, *, beside: bool = False) -> None:
+def legend(
+    ax: Axes, handles: Sequence[Any], title: str | None = None, *, beside: bool = False
+) -> None:
     """List labelled artists, even those whose labels start with an underscore."""
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)} if beside else {}
-    labels = [f"\N{ZERO WIDTH SPACE}{name}" if (name := each.get_label()).startswith("_") else name for each in handles]
-    ax.legend(handles, labels, title=title, frameon=False, fontsize="small", ncols=1 + len(handles) // 16, **place)
+    labels = [
+        f"\N{ZERO WIDTH SPACE}{name}" if (name := each.get_label()).startswith("_") else name
+        for each in handles
+    ]
+    ax.legend(
+        handles,
+        labels,
+        title=title,
+        frameon=False,
+        fontsize="small",
+        ncols=1 + len(handles) // 16,
+        **place,
+    )
 
 
 def label_items(axis: Any, labels: Sequence[str], most: int = 45, **style: Any) -> None:
     """Label positions 0, 1.. on an axis, skipping evenly where all would not be legible."""
     step = -(-len(labels) // most)
-    axis.set_ticks(range(0, len(labels), step), [text(label, 20) for label in labels[::step]], fontsize=8, **style)
+    axis.set_ticks(
+        range(0, len(labels), step),
+        [text(label, 20) for label in labels[::step]],
+        fontsize=8,
+        **style,
+    )

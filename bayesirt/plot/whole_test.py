@@ -8,15 +8,22 @@ from bayesirt.arrays import chunks
 from bayesirt.data.options import Names
 from bayesirt.plot.curves import MOST_OVERLAID
 from bayesirt.plot.style import ABILITY, DRAWS, GREY, RED, ability_axis, curve, legend, single, text
-from bayesirt.prob.patterns import pattern_rows
 from bayesirt.prob.curves import TINY
+from bayesirt.prob.patterns import pattern_rows
 from bayesirt.quadrature.calibration import Source, calibration_of
 from bayesirt.scoring.precision import information_draws
 
 type Limits = tuple[float, float] | None
 
 
-def information(source: Source, items: Names | None = None, *, prob: float = 0.9, limits: Limits = None, ax: Axes | None = None) -> Axes:
+def information(
+    source: Source,
+    items: Names | None = None,
+    *,
+    prob: float = 0.9,
+    limits: Limits = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Plot the information of a test or form, and the standard error that follows from it.
 
     Parameters
@@ -35,7 +42,11 @@ def information(source: Source, items: Names | None = None, *, prob: float = 0.9
     line, twin = curve(ax, theta, draws, prob, 0, "Information"), ax.twinx()
     se = np.maximum(draws, TINY) ** -0.5
     error = curve(twin, theta, se, prob, 1, "Standard error")
-    ax.set(xlabel=ABILITY, ylabel="Test information", ylim=(0, 1.25 * np.quantile(draws, 0.95, axis=0).max() + 1e-9))
+    ax.set(
+        xlabel=ABILITY,
+        ylabel="Test information",
+        ylim=(0, 1.25 * np.quantile(draws, 0.95, axis=0).max() + 1e-9),
+    )
     twin.set_ylim(0, min(4 * se.mean(axis=0).min(), 1e3))
     twin.set_ylabel("Standard error", color=RED)
     twin.spines["top"].set_visible(False)
@@ -43,7 +54,14 @@ def information(source: Source, items: Names | None = None, *, prob: float = 0.9
     return ax
 
 
-def item_information(source: Source, items: Names | None = None, *, prob: float = 0.9, limits: Limits = None, ax: Axes | None = None) -> Axes:
+def item_information(
+    source: Source,
+    items: Names | None = None,
+    *,
+    prob: float = 0.9,
+    limits: Limits = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Plot each item's information. Among many, the seven most informative are named.
 
     Parameters
@@ -65,12 +83,26 @@ def item_information(source: Source, items: Names | None = None, *, prob: float 
     draws = known.curves.subset(named).information(theta)
     if len(named) < len(typical):  # bands would hide the other items
         draws = draws.mean(axis=0, keepdims=True)
-    legend(ax, [curve(ax, theta, draws[:, n], prob, n, text(known.items[at])) for n, at in enumerate(named)], beside=True)
+    legend(
+        ax,
+        [
+            curve(ax, theta, draws[:, n], prob, n, text(known.items[at]))
+            for n, at in enumerate(named)
+        ],
+        beside=True,
+    )
     ax.set(xlabel=ABILITY, ylabel="Item information", ylim=(0, None))
     return ax
 
 
-def expected_score(source: Source, items: Names | None = None, *, prob: float = 0.9, limits: Limits = None, ax: Axes | None = None) -> Axes:
+def expected_score(
+    source: Source,
+    items: Names | None = None,
+    *,
+    prob: float = 0.9,
+    limits: Limits = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Plot the test characteristic curve: the expected sum score at each ability.
 
     Parameters
@@ -86,12 +118,24 @@ def expected_score(source: Source, items: Names | None = None, *, prob: float = 
     known = calibration_of(source).thinned(DRAWS).form(items)
     ax, theta = single(ax), ability_axis(known, limits, 61)
     pieces = chunks(known.draws, 5000 // len(known.items))
-    curve(ax, theta, np.vstack([known.curves.draw(piece).expected_score(theta).sum(axis=1) for piece in pieces]), prob)
+    curve(
+        ax,
+        theta,
+        np.vstack([known.curves.draw(piece).expected_score(theta).sum(axis=1) for piece in pieces]),
+        prob,
+    )
     ax.set(xlabel=ABILITY, ylabel="Expected sum score", ylim=(0, known.curves.first_step[-1]))
     return ax
 
 
-def patterns(source: Source, patterns: ArrayLike, *, prob: float = 0.9, limits: Limits = None, ax: Axes | None = None) -> Axes:
+def patterns(
+    source: Source,
+    patterns: ArrayLike,
+    *,
+    prob: float = 0.9,
+    limits: Limits = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Plot the likelihood of response patterns over ability.
 
     Parameters
@@ -112,7 +156,20 @@ def patterns(source: Source, patterns: ArrayLike, *, prob: float = 0.9, limits: 
     for number, rows in enumerate(np.atleast_2d(pattern_rows(patterns, known.items, curves))):
         logs = table[:, rows[rows >= 0]].sum(axis=1)
         label = "".join(str(curves.row_score[row]) if row >= 0 else "." for row in rows)
-        handles.append(curve(ax, theta, np.exp(logs - scaled * logs.max(axis=1, keepdims=True)), prob, number, text(label)))
+        handles.append(
+            curve(
+                ax,
+                theta,
+                np.exp(logs - scaled * logs.max(axis=1, keepdims=True)),
+                prob,
+                number,
+                text(label),
+            )
+        )
     legend(ax, handles, "Pattern", beside=True)
-    ax.set(xlabel=ABILITY, ylabel="Likelihood, relative to its peak" if scaled else "Likelihood", ylim=(0, None))
+    ax.set(
+        xlabel=ABILITY,
+        ylabel="Likelihood, relative to its peak" if scaled else "Likelihood",
+        ylim=(0, None),
+    )
     return ax

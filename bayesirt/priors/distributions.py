@@ -70,7 +70,9 @@ DISTRIBUTIONS = {
     ),
     "LogitNormal": Distribution(
         {"mu": 0, "sigma": 1},
-        lambda mu, sigma: _bell(NORMAL, mu, sigma, link=LOGIT, lower=0, upper=1, log_x=-1, log_1mx=-1),
+        lambda mu, sigma: _bell(
+            NORMAL, mu, sigma, link=LOGIT, lower=0, upper=1, log_x=-1, log_1mx=-1
+        ),
         lambda stats, mu, sigma: stats.johnsonsb(-mu / sigma, 1 / sigma),
     ),
     "StudentT": Distribution(

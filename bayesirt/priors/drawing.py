@@ -29,7 +29,9 @@ def tied_rows(table: ParameterTable) -> list[Tied]:
     """Split the free rows into independent sets. A row comes after those that its prior uses."""
     rows = table.rows
 
-    def together(members: range, constraint: Literal["increasing", "zero sum"] | None) -> list[Tied]:
+    def together(
+        members: range, constraint: Literal["increasing", "zero sum"] | None
+    ) -> list[Tied]:
         bounds = {at: rows[at].kernel[:2] for at in members if rows[at].free}
         if constraint is None or len(bounds) < 2:
             return [Tied((at,), (own,)) for at, own in bounds.items()]
@@ -74,13 +76,19 @@ def draw_prior(table: ParameterTable, size: int, rng: np.random.Generator) -> Fl
         if row.centre < 0:
             return cut_quantiles(row.distribution, bounds, rng.random(len(which)))
         location, scale = _pooled(row, values[which])
-        z = rng.standard_t(row.kernel.nu, len(which)) if row.kernel.nu else rng.normal(size=len(which))
+        z = (
+            rng.standard_t(row.kernel.nu, len(which))
+            if row.kernel.nu
+            else rng.normal(size=len(which))
+        )
         return _LINKS[row.kernel.link][1](location + scale * z)  # type: ignore[no-any-return]
 
     for tied in tied_rows(table):
         pending = np.arange(size)
         for _ in range(20_000):
-            drawn = np.column_stack([draw(*each, pending) for each in zip(tied.rows, tied.bounds, strict=True)])
+            drawn = np.column_stack(
+                [draw(*each, pending) for each in zip(tied.rows, tied.bounds, strict=True)]
+            )
             if tied.constraint == "zero sum":
                 drawn -= drawn.mean(axis=1, keepdims=True)
             elif tied.exchangeable:
@@ -93,7 +101,9 @@ def draw_prior(table: ParameterTable, size: int, rng: np.random.Generator) -> Fl
             if not len(pending := pending[~sound]):
                 break
         else:
-            raise InputError(f"The priors around {table.rows[tied.rows[0]].label} are almost never in order.")
+            raise InputError(
+                f"The priors around {table.rows[tied.rows[0]].label} are almost never in order."
+            )
     return values
 
 

@@ -53,15 +53,23 @@ def checked(row: Parameter) -> Parameter:
     prior, (lower, upper) = row.prior, row.range
     if isinstance(prior, Prior):
         if prior.distribution == "ZeroSumNormal" and not (row.name == "d" and row.step):
-            raise InputError(f"ZeroSumNormal is for the step offsets of GPCM2, not for {row.label}.")
+            raise InputError(
+                f"ZeroSumNormal is for the step offsets of GPCM2, not for {row.label}."
+            )
         if not row.kernel.lower < row.kernel.upper:
-            raise InputError(f"{row.label} lies in ({lower}, {upper}), which {prior.formula} rules out.")
+            raise InputError(
+                f"{row.label} lies in ({lower}, {upper}), which {prior.formula} rules out."
+            )
         return row
     if isinstance(prior, bool) or not isinstance(prior, Real):
-        raise InputError(f"The prior of {row.label} must be a Prior or a number, not {prior!r:.60}.")
+        raise InputError(
+            f"The prior of {row.label} must be a Prior or a number, not {prior!r:.60}."
+        )
     closed = upper == 1  # an asymptote may sit on its bound
     if not (lower < prior < upper or (closed and prior in (lower, upper))):
-        raise InputError(f"{row.label} cannot be fixed at {prior}: it lies between {lower} and {upper}.")
+        raise InputError(
+            f"{row.label} cannot be fixed at {prior}: it lies between {lower} and {upper}."
+        )
     return row._replace(prior=float(prior))
 
 
@@ -86,7 +94,9 @@ def _step_rows(item: str, family: Family, steps: int, stated: Any) -> list[Param
     if name == "d" and not fixed:
         first = kernels[0]
         centred = first[:2] == (-math.inf, math.inf) and first.location == 0
-        if not (centred and (first.shape, first.link) == (NORMAL, IDENTITY) and len(set(kernels)) == 1):
+        if not (
+            centred and (first.shape, first.link) == (NORMAL, IDENTITY) and len(set(kernels)) == 1
+        ):
             raise InputError(
                 f"The step offsets d of {item} sum to zero. Give them a ZeroSumNormal prior, "
                 "or a list of numbers."

@@ -32,9 +32,14 @@ def _variable(table: ParameterTable, name: str, members: list[int]) -> Variable:
     rows = [table.rows[at] for at in members]
     coords: dict[str, list[Any]] = {}
     if rows[0].level:
-        coords = {"covariate" if name == "coefficient" else f"group_{name}": [row.level for row in rows]}
+        coords = {
+            "covariate" if name == "coefficient" else f"group_{name}": [row.level for row in rows]
+        }
     elif rows[0].item:
-        items, steps = (list(dict.fromkeys(each)) for each in zip(*((r.item, r.step) for r in rows), strict=True))
+        items, steps = (
+            list(dict.fromkeys(each))
+            for each in zip(*((r.item, r.step) for r in rows), strict=True)
+        )
         if len(rows) == len(items) * len(steps) and steps in ([0], list(range(1, len(steps) + 1))):
             coords = {"item" if items == table.items else f"item_{name}": items}
             longest = len(steps) == table.categories.max() - 1

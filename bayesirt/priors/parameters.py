@@ -83,8 +83,12 @@ class Parameter(NamedTuple):
         if not isinstance(self.prior, Prior):
             return Kernel(self.prior, self.prior)
         kernel, (lower, upper) = self.prior.kernel, self.range
-        if self.centre >= 0 and kernel.link == IDENTITY and lower == 0:  # near another row, by ratio
-            kernel = kernel._replace(link=LOGIT if upper == 1 else LOG, log_x=-1, log_1mx=-(upper == 1))
+        if (
+            self.centre >= 0 and kernel.link == IDENTITY and lower == 0
+        ):  # near another row, by ratio
+            kernel = kernel._replace(
+                link=LOGIT if upper == 1 else LOG, log_x=-1, log_1mx=-(upper == 1)
+            )
         if lower <= kernel.lower and kernel.upper <= upper:
             return kernel
         return kernel._replace(lower=max(kernel.lower, lower), upper=min(kernel.upper, upper))
@@ -246,7 +250,11 @@ class ParameterTable:
         """Say in words what fixes the scale."""
         mean = self.rows[self.first[-1]]
         sd = self.rows[self.first[-1] + len(self.layout.groups)]
-        who = "Ability" if self.layout.column is None else f"In {self.layout.column} {mean.level}, ability"
+        who = (
+            "Ability"
+            if self.layout.column is None
+            else f"In {self.layout.column} {mean.level}, ability"
+        )
         who += ", apart from the covariates," if self.layout.terms else ""
         centre = "mean" if mean.free else f"{mean.prior:g}"
         spread = "sigma" if sd.free else f"{sd.prior:g}"

@@ -29,7 +29,9 @@ def sampling_weights(weights: Any, facts: pd.DataFrame) -> Floats | None:
         facts = weights.reindex(facts.index).to_frame(column)
     elif not isinstance(weights, str):
         if np.shape(weights) != (len(facts),):
-            raise InputError(f"weights must name a column, or hold a number for all {len(facts)} persons.")
+            raise InputError(
+                f"weights must name a column, or hold a number for all {len(facts)} persons."
+            )
         facts = pd.DataFrame({column: np.asarray(weights)}, facts.index)
     values = numeric_fact(facts, column)
     if values.min() < 0 or not values.any():
@@ -56,7 +58,9 @@ def _levels(facts: pd.DataFrame, column: str) -> list[Hashable]:
     return levels
 
 
-def population_layout(spec: Specification, facts: pd.DataFrame, weights: Floats | None) -> Population:
+def population_layout(
+    spec: Specification, facts: pd.DataFrame, weights: Floats | None
+) -> Population:
     """Find the groups and the terms of the regression in the facts about persons."""
     layout = Population.normal()
     if spec.group is not None:
@@ -87,14 +91,19 @@ def population_layout(spec: Specification, facts: pd.DataFrame, weights: Floats 
     centred = members.covariates - centres
     spreads = np.sqrt(share @ centred**2)
     count = len(layout.groups)
-    by_group = np.array([np.bincount(members.group, share * x, count) for x in centred.T]).reshape(-1, count)
+    by_group = np.array([np.bincount(members.group, share * x, count) for x in centred.T]).reshape(
+        -1, count
+    )
     sizes = np.diag(np.bincount(members.group, share, count))
     moments = np.block([[sizes, by_group.T], [by_group, centred.T * share @ centred]])
     scale = np.sqrt(moments.diagonal())
     for at, term in enumerate(terms):
         size = count + at + 1
         steady = spreads[at] <= 1e-12 * abs(centres[at])
-        if steady or np.linalg.matrix_rank(moments[:size, :size] / np.maximum(np.outer(scale[:size], scale[:size]), 1e-300), tol=1e-10) < size - np.sum(scale[:count] == 0):
+        if steady or np.linalg.matrix_rank(
+            moments[:size, :size] / np.maximum(np.outer(scale[:size], scale[:size]), 1e-300),
+            tol=1e-10,
+        ) < size - np.sum(scale[:count] == 0):
             raise InputError(
                 f"The covariate {term.name} is constant, or follows from the groups and the "
                 "covariates before it. Leave it out."
@@ -123,10 +132,14 @@ def population_rows(
 
     names = [level_name(group) for group in layout.groups] if layout.column else [""]
     sigma = _sigma(spec.sigma, stated.get("sigma"), slopes, anchored, usual("sigma"))
-    rows = [row("mean", names[0], usual("mean")) if anchored else Parameter("mean", 0.0, level=names[0])]
+    rows = [
+        row("mean", names[0], usual("mean")) if anchored else Parameter("mean", 0.0, level=names[0])
+    ]
     rows += [row("mean", name, usual("mean")) for name in names[1:]]
     rows.append(checked(Parameter("sigma", sigma)))
-    rows += [row("sd", name, usual("sigma" if isinstance(sigma, Prior) else "sd")) for name in names[1:]]
+    rows += [
+        row("sd", name, usual("sigma" if isinstance(sigma, Prior) else "sd")) for name in names[1:]
+    ]
     for term in layout.terms:
         per_sd = Prior("Flat") if flat else Prior("Normal", mu=0, sigma=1 / term.spread)
         rows.append(row("coefficient", term.name, per_sd))

@@ -69,11 +69,15 @@ class Prior:
         Prior
             ``Beta(strength p + 1, strength (1 - p) + 1)`` with ``p = 1 / options``.
         """
-        right = (strength and positive_number("strength", strength)) / whole_number("options", options, 2)
+        right = (strength and positive_number("strength", strength)) / whole_number(
+            "options", options, 2
+        )
         return cls("Beta", alpha=right + 1, beta=strength - right + 1)
 
     @classmethod
-    def between(cls, lower: float, upper: float, prob: float = 0.9, distribution: str = "Beta") -> Prior:
+    def between(
+        cls, lower: float, upper: float, prob: float = 0.9, distribution: str = "Beta"
+    ) -> Prior:
         """Make the prior that says "`prob` between `lower` and `upper`", with equal tails.
 
         Parameters
@@ -92,7 +96,9 @@ class Prior:
         low, high = interval_ends(prob)
         ranges = {"Beta": (0, 1), "Normal": (-math.inf, math.inf), "LogNormal": (0, math.inf)}
         if distribution not in ranges:
-            raise InputError(f"distribution must be one of {listing(ranges)}, not {distribution!r}.")
+            raise InputError(
+                f"distribution must be one of {listing(ranges)}, not {distribution!r}."
+            )
         least, most = ranges[distribution]
         if not least < lower < upper < most:
             raise InputError(
@@ -181,22 +187,30 @@ class Prior:
             return f"{self.formula}: improper"
         lower, upper = self.interval()
         mode = "no single mode" if math.isnan(mode_at := self.mode) else f"mode {mode_at:.3g}"
-        return f"{self.formula}: mean {self.mean:.3g}, {mode}, 90% between {lower:.3g} and {upper:.3g}"
+        return (
+            f"{self.formula}: mean {self.mean:.3g}, {mode}, 90% between {lower:.3g} and {upper:.3g}"
+        )
 
 
 def _checked(name: str, given: dict[str, Any]) -> dict[str, float]:
     for parameter, value in given.items():
         unbounded = name == "TruncatedNormal" and parameter in ("lower", "upper")
         if not isinstance(value, Real) or not (math.isfinite(value) or unbounded):
-            raise InputError(f"{parameter} of a {name} prior must be a finite number, not {value!r}.")
+            raise InputError(
+                f"{parameter} of a {name} prior must be a finite number, not {value!r}."
+            )
     if name in ("Beta", "Gamma") and given.keys() == {"mu", "sigma"}:
-        mean, sd = (positive_number(f"{key} of a {name} prior", given[key]) for key in ("mu", "sigma"))
+        mean, sd = (
+            positive_number(f"{key} of a {name} prior", given[key]) for key in ("mu", "sigma")
+        )
         size = mean * (1 - mean) / sd**2 - 1 if name == "Beta" else mean / sd**2
         given = {"alpha": mean * size, "beta": (1 - mean) * size if name == "Beta" else size}
     defaults = DISTRIBUTIONS[name].parameters
     values = {key: value for key, value in (defaults | given).items() if value is not None}
     if values.keys() != defaults.keys():
-        raise InputError(f"A {name} prior takes {listing(defaults)}, not {listing(given) or 'nothing'}.")
+        raise InputError(
+            f"A {name} prior takes {listing(defaults)}, not {listing(given) or 'nothing'}."
+        )
     for parameter, value in values.items():
         if parameter not in ("mu", "lower", "upper") and (name, parameter) != ("Cauchy", "alpha"):
             positive_number(f"{parameter} of a {name} prior", value)

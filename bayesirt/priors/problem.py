@@ -83,7 +83,9 @@ class Problem:
                 )
 
 
-def without_data(items: int | Mapping[str, int], spec: Specification, categories: int = 4) -> ParameterTable:
+def without_data(
+    items: int | Mapping[str, int], spec: Specification, categories: int = 4
+) -> ParameterTable:
     """State a model for so many items, or for labels with their numbers of categories."""
     if not isinstance(items, Mapping):
         labels = [f"Q{number + 1}" for number in range(whole_number("items", items))]
@@ -121,12 +123,22 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
 
     D = _scaling(spec.D, families, anchors)
     stated = _stated_priors(spec, families, everything)
-    options = {**data.options, **design.options, **by_item(spec.options, answered, "options=", everything)}
-    options = {item: whole_number(f"options of {item}", options[item], 2) for item in answered if item in options}
+    options = {
+        **data.options,
+        **design.options,
+        **by_item(spec.options, answered, "options=", everything),
+    }
+    options = {
+        item: whole_number(f"options of {item}", options[item], 2)
+        for item in answered
+        if item in options
+    }
     rows: list[Parameter] = []
     for item, family in families.items():
         steps = data.codings[item].categories - 1
-        own = {name: stated[name][item] for name in family.estimable if item in stated.get(name, ())}
+        own = {
+            name: stated[name][item] for name in family.estimable if item in stated.get(name, ())
+        }
         flat = spec.priors == "flat"
         if item in anchors:
             rows += _anchor_rows(item, anchors[item])
@@ -138,11 +150,17 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
     layout = replace(layout, inherited_unit=None if bank is None else bank.ability.unit)
     slopes = [row for row in rows if row.name == "a"]
     rows += population_rows(layout, slopes, spec, stated, D=D, anchored=bool(anchors))
-    if unused := stated.keys() - {*_ITEM_PARAMETERS, "sigma", *(row.name for row in rows if row.free or row.prior == stated.get(row.name))}:
+    if unused := stated.keys() - {
+        *_ITEM_PARAMETERS,
+        "sigma",
+        *(row.name for row in rows if row.free or row.prior == stated.get(row.name)),
+    }:
         raise InputError(f"priors= names {listing(unused)}, which this model does not have.")
     if spec.pooling:
         rows = _pooled(rows, spec, stated, D, options)
-    table = ParameterTable({item: family.name for item, family in families.items()}, D, tuple(rows), layout)
+    table = ParameterTable(
+        {item: family.name for item, family in families.items()}, D, tuple(rows), layout
+    )
     for note in notes:
         warn(note)
     left_out = tuple(item for item in everything if item not in families)
@@ -151,8 +169,14 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
 
 def _responses(source: Any, spec: Specification) -> tuple[Responses, ItemTable]:
     if not isinstance(source, Responses):
-        return read_responses(source, item_table=spec.item_table, facts=facts_named(spec)), ItemTable()
-    design = ItemTable() if spec.item_table is None or spec.item_table is False else read_item_table(spec.item_table)
+        return read_responses(
+            source, item_table=spec.item_table, facts=facts_named(spec)
+        ), ItemTable()
+    design = (
+        ItemTable()
+        if spec.item_table is None or spec.item_table is False
+        else read_item_table(spec.item_table)
+    )
     if clash := [name for name in facts_named(spec) if name in source.codings]:
         raise InputError(f"{listing(clash)} was read as an item. Read it with facts={clash}.")
     chosen = choose_items(source.items, None, design)
@@ -163,7 +187,9 @@ def _responses(source: Any, spec: Specification) -> tuple[Responses, ItemTable]:
                 "it. Pass item_table= when reading."
             )
     counts = {item: n for item, n in design.categories.items() if isinstance(n, int)}
-    codings = {item: _with_categories(item, source.codings[item], counts.get(item)) for item in chosen}
+    codings = {
+        item: _with_categories(item, source.codings[item], counts.get(item)) for item in chosen
+    }
     return source.with_items(codings), design
 
 
@@ -172,12 +198,17 @@ def _with_categories(item: str, coding: Coding, count: int | None) -> Coding:
     if count is None or count == coding.categories:
         return coding
     if count < coding.categories or coding.declared:
-        raise InputError(f"Item {item} should have {count} categories, but has {coding.categories}.")
+        raise InputError(
+            f"Item {item} should have {count} categories, but has {coding.categories}."
+        )
     return replace(coding, codes=Coding.plain(count, float(coding.codes[0])).codes)
 
 
 def _widened(data: Responses, anchors: Mapping[str, Item]) -> Responses:
-    wider = {item: _with_categories(item, data.codings[item], a.categories) for item, a in anchors.items()}
+    wider = {
+        item: _with_categories(item, data.codings[item], a.categories)
+        for item, a in anchors.items()
+    }
     return data.with_items({**data.codings, **wider}) if wider else data
 
 
@@ -214,9 +245,16 @@ def _families(
         which = "the items" if len(lacking) == len(data.items) else listing(lacking)
         raise InputError(f"Name a family for {which}: one of {', '.join(FAMILIES)}.")
     families = {item: family_named(named[item]) for item in data.items}
-    wide = [item for item in families if families[item].binary and data.codings[item].categories > 2]
+    wide = [
+        item for item in families if families[item].binary and data.codings[item].categories > 2
+    ]
     if wide:
-        codes = listing((f"{code:g}" if isinstance(code, float) else code for code in data.codings[wide[0]].codes))
+        codes = listing(
+
+                f"{code:g}" if isinstance(code, float) else code
+                for code in data.codings[wide[0]].codes
+
+        )
         raise InputError(
             f"The {families[wide[0]].name} is for two categories, but these have more: "
             f"{listing(wide)} ({wide[0]} has {codes}). Use GRM, PCM or GPCM; or mark missing "
@@ -225,18 +263,24 @@ def _families(
     return families
 
 
-def _scaling(stated: float | None, families: Mapping[str, Family], anchors: Mapping[str, Item]) -> float:
+def _scaling(
+    stated: float | None, families: Mapping[str, Family], anchors: Mapping[str, Item]
+) -> float:
     values = {known.D for known in anchors.values() if "D" in known.parameters}
     values |= set() if stated is None else {positive_number("D", stated)}
     if len(values) > 1:
         raise InputError(f"A fit has one D, but the anchors and D= have {listing(sorted(values))}.")
     D = values.pop() if values else 1.0
     if D != 1 and not any("D" in family.parameters for family in families.values()):
-        raise InputError(f"Rasch and PCM have no D. For D = {D:g}, use the 1PL, or GPCM with a = 1.")
+        raise InputError(
+            f"Rasch and PCM have no D. For D = {D:g}, use the 1PL, or GPCM with a = 1."
+        )
     return D
 
 
-def _stated_priors(spec: Specification, families: Mapping[str, Family], everything: list[str]) -> dict[str, Any]:
+def _stated_priors(
+    spec: Specification, families: Mapping[str, Family], everything: list[str]
+) -> dict[str, Any]:
     """Return the user's priors, with those of a, b, c and d item by item."""
     if spec.priors is None or spec.priors == "flat":
         return {}
@@ -247,16 +291,26 @@ def _stated_priors(spec: Specification, families: Mapping[str, Family], everythi
     stated = dict(spec.priors)
     for name in stated.keys() & _ITEM_PARAMETERS:
         owners = [item for item, family in families.items() if name in family.parameters]
-        lacking = [item for item in stated[name] if item in families and item not in owners] if isinstance(stated[name], Mapping) else []
+        lacking = (
+            [item for item in stated[name] if item in families and item not in owners]
+            if isinstance(stated[name], Mapping)
+            else []
+        )
         if lacking or not owners:
             item = (lacking or list(families))[0]
-            raise InputError(f"priors= names {name}, which {item}, a {families[item].name} item, lacks.")
+            raise InputError(
+                f"priors= names {name}, which {item}, a {families[item].name} item, lacks."
+            )
         stated[name] = by_item(stated[name], owners, f"The prior of {name}", everything)
     return stated
 
 
 def _pooled(
-    rows: list[Parameter], spec: Specification, stated: Mapping[str, Any], D: float, options: Mapping[str, int]
+    rows: list[Parameter],
+    spec: Specification,
+    stated: Mapping[str, Any],
+    D: float,
+    options: Mapping[str, int],
 ) -> list[Parameter]:
     """Replace the default priors of a, b and c with ones whose median and spread are learnt."""
     if spec.priors == "flat":
@@ -267,7 +321,9 @@ def _pooled(
         members = [
             at
             for at, row in enumerate(rows)
-            if row.name == name and row.free and row.item not in stated.get(name, ())
+            if row.name == name
+            and row.free
+            and row.item not in stated.get(name, ())
             # Items with another number of options have another chance of a blind guess.
             and (name != "c" or options.get(row.item) == usual)
         ]

@@ -77,7 +77,9 @@ def read_specification(path: str | os.PathLike[str]) -> Specification:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{file.name} is not valid TOML: {error}.") from None
     if unknown := stated.keys() - _FIELDS:
-        raise InputError(f"{file.name} has the key {listing(unknown)}. It may have {listing(_FIELDS)}.")
+        raise InputError(
+            f"{file.name} has the key {listing(unknown)}. It may have {listing(_FIELDS)}."
+        )
     for name in stated.keys() & {"item_table", "anchors"}:
         stated[name] = file.parent / str(stated[name])
     return Specification(**{name: _with_priors(value) for name, value in stated.items()})
@@ -90,5 +92,7 @@ def _with_priors(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if "distribution" in value:
-        return Prior(value["distribution"], **{k: v for k, v in value.items() if k != "distribution"})
+        return Prior(
+            value["distribution"], **{k: v for k, v in value.items() if k != "distribution"}
+        )
     return {key: _with_priors(each) for key, each in value.items()}

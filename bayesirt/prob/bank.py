@@ -10,10 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayesirt.arrays import Floats, Ints, chunks
+from bayesirt.arrays import Floats, chunks
 from bayesirt.errors import InputError, listing, positive_number, whole_number
 from bayesirt.prob.abilities import as_numbers, over_abilities
-from bayesirt.prob.curves import Curves, draw_categories
+from bayesirt.prob.curves import (
+    Curves,
+    Evaluate,
+    category_log_probs,
+    category_probs,
+    draw_categories,
+)
 from bayesirt.prob.frames import items_from_frame, items_to_frame
 from bayesirt.prob.item import Item, curves_of
 from bayesirt.prob.patterns import pattern_rows
@@ -141,25 +147,31 @@ class ItemBank(Mapping[str, Item]):
         ndarray
             Of shape ``theta.shape`` for one pattern, and ``(patterns,) + theta.shape`` for many.
         """
-        return self._combine(self.curves.prob, np.multiply, patterns, theta)
+        return self._combine(category_probs, np.multiply, patterns, theta)
 
     def pattern_log_prob(self, patterns: ArrayLike, theta: ArrayLike) -> Floats:
         """Compute the log of `pattern_prob`, which stays finite where that underflows."""
-        return self._combine(self.curves.log_prob, np.add, patterns, theta)
+        return self._combine(category_log_probs, np.add, patterns, theta)
 
     def _combine(
-        self, tabulate: Callable[[Floats], Floats], join: np.ufunc, patterns: ArrayLike, theta: ArrayLike
+        self, evaluate: Evaluate, join: np.ufunc, patterns: ArrayLike, theta: ArrayLike
     ) -> Floats:
-        rows = pattern_rows(patterns, list(self), self.curves)
+        curves = self.curves
+        rows = pattern_rows(patterns, list(self), curves)
+        scores = np.where(rows < 0, -1, rows - curves.first_row[:-1]).T
+        shapes = [(item.steps, *item.asymptotes) for item in self.values()]
 
         def at(abilities: Floats) -> Floats:
             total = np.full((*rows.shape[:-1], len(abilities)), join.identity, dtype=float)
-            table = np.vstack([tabulate(abilities), np.full(len(abilities), join.identity)])
-            for answers in rows.T:
-                join(total, table[answers], out=total)
+            for formula, slope, (steps, c, d), own in zip(
+                curves.formula, curves.slope, shapes, scores, strict=True
+            ):
+                values = evaluate(formula, [slope * (abilities - step) for step in steps], c, d)
+                values.append(np.broadcast_to(join.identity, len(abilities)))
+                join(total, np.array(values)[own] if own.ndim else values[own], out=total)
             return total
 
-        return over_abilities(at, theta, len(self), rows.shape[:-1])
+        return over_abilities(at, theta, 4, rows.shape[:-1])
 
     def simulate(
         self,
@@ -209,7 +221,9 @@ class ItemBank(Mapping[str, Item]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ItemBank):
             return False
-        return list(self.items()) == list(other.items()) and self.population.equals(other.population)
+        return list(self.items()) == list(other.items()) and self.population.equals(
+            other.population
+        )
 
     def __repr__(self) -> str:
         table = items_to_frame(self).dropna(axis="columns", how="all")

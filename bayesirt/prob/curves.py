@@ -20,8 +20,7 @@ TINY = float(np.finfo(float).tiny)
 
 
 def _logistic_pair(logits: Sequence[Floats]) -> tuple[list[Floats], list[Floats]]:
-    # The cap keeps inf * 0 out of `down`. Past it `up` is below 1e-307.
-    odds_against = [np.exp(np.minimum(-z, 708.0)) for z in logits]
+    odds_against = [np.exp(-z) for z in logits]
     up = [1 / (1 + odds) for odds in odds_against]
     return up, [odds * passing for odds, passing in zip(odds_against, up, strict=True)]
 
@@ -35,9 +34,9 @@ def _apply(formula: int, up: list[Any], down: list[Any], c: Any, d: Any) -> list
 def category_probs(formula: int, logits: Sequence[Floats], c: Any, d: Any) -> list[Floats]:
     """Return each category's probability, given each step's logit."""
     try:
-        with np.errstate(invalid="raise", under="ignore"):
+        with np.errstate(invalid="raise", over="ignore", under="ignore"):
             return _apply(formula, *_logistic_pair(logits), c, d)
-    except FloatingPointError:  # steps so far out of order that every category underflows
+    except FloatingPointError:  # the odds overflow, or every category underflows
         return [np.exp(log) for log in category_log_probs(formula, logits, c, d)]
 
 
@@ -54,7 +53,7 @@ def category_log_probs(
 def category_rates(formula: int, logits: Sequence[Floats], c: Any, d: Any) -> list[Floats]:
     """Return the derivative of each category's probability as all the logits rise together."""
     m = len(logits)
-    up, down = _logistic_pair(logits)
+    up, down = _logistic_pair([np.maximum(z, -708.0) for z in logits])  # past it, up is 0
     prob = category_probs(formula, logits, c, d)
     rates = []
     for category in np.eye(m + 1):

@@ -31,6 +31,7 @@ def pattern_rows(patterns: ArrayLike, items: list[str], curves: Curves) -> Ints:
         )
     return np.where(answered, scores + curves.first_row[:-1], -1).astype(np.intp)
 
+
 def _in_item_order(patterns: pd.Series | pd.DataFrame, items: list[str]) -> Floats:
     labels = patterns.axes[-1]
     if not isinstance(labels, pd.RangeIndex):
@@ -40,4 +41,3 @@ def _in_item_order(patterns: pd.Series | pd.DataFrame, items: list[str]) -> Floa
         axis = patterns.ndim - 1
         patterns = patterns.set_axis(labels, axis=axis).reindex(items, axis=axis)
     return as_numbers("A pattern", patterns.astype(object).where(patterns.notna(), np.nan))
-

@@ -150,7 +150,9 @@ class Population:
         effects = np.concatenate([self.mean, self.coefficients], axis=-1)
         mean = effects @ self.moments[:count].sum(axis=0)
         between = np.sum(effects @ self.moments * effects, axis=-1) - mean**2
-        return Population.normal(mean, np.sqrt(self.sd**2 @ self.moments.diagonal()[:count] + between))
+        return Population.normal(
+            mean, np.sqrt(self.sd**2 @ self.moments.diagonal()[:count] + between)
+        )
 
     def membership(self, facts: pd.DataFrame) -> Membership:
         """Place persons in the population by what is known of them."""

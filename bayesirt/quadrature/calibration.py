@@ -67,10 +67,14 @@ class Calibration:
         """Replace the draws by their mean."""
 
         def means(holder: Any, *names: str) -> Any:
-            return replace(holder, **{name: getattr(holder, name).mean(axis=0)[None] for name in names})
+            return replace(
+                holder, **{name: getattr(holder, name).mean(axis=0)[None] for name in names}
+            )
 
         curves = means(self.curves, "slope", "steps", "c", "d")
-        return replace(self, curves=curves, population=means(self.population, "mean", "sd", "coefficients"))
+        return replace(
+            self, curves=curves, population=means(self.population, "mean", "sd", "coefficients")
+        )
 
     def pooled(self) -> Calibration:
         """Put everyone in one population."""
@@ -116,8 +120,12 @@ def calibration_of(source: Source) -> Calibration:
         source = ItemBank({source.family: source})
     if isinstance(source, ItemBank):
         coded = source.codings is not None
-        codings = source.codings or {label: Coding.plain(item.categories) for label, item in source.items()}
-        return Calibration(codings, source.curves.draw(None), source.ability.draw(None), coded=coded)
+        codings = source.codings or {
+            label: Coding.plain(item.categories) for label, item in source.items()
+        }
+        return Calibration(
+            codings, source.curves.draw(None), source.ability.draw(None), coded=coded
+        )
     if not hasattr(source, "calibration"):
         raise InputError(f"Expected a Fit or an ItemBank, not a {type(source).__name__}.")
     return source.calibration

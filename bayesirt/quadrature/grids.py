@@ -36,7 +36,9 @@ def _finer(grid: Grid) -> Grid:
     return Grid(grid.low, grid.high, grid.chunks + max(grid.chunks * 2 // 3, 1))
 
 
-def _gap(patterns: Patterns, one: Grid, other: Grid, curves: Curves, population: Population) -> float:
+def _gap(
+    patterns: Patterns, one: Grid, other: Grid, curves: Curves, population: Population
+) -> float:
     first, second = (Likelihood(patterns, grid, curves, population) for grid in (one, other))
     gaps = [np.abs(first.at(draw) - second.at(draw)).max() for draw in range(len(curves.slope))]
     return float(np.max(gaps))
@@ -49,12 +51,18 @@ def grid_error(patterns: Patterns, grid: Grid, curves: Curves, population: Popul
     errors = []
     for at in np.unique(rung):
         draws, reference = np.flatnonzero(rung == at), _finer(_wider(rungs[at]))
-        errors.append(_gap(patterns, rungs[at], reference, curves.draw(draws), population.draw(draws)))
+        errors.append(
+            _gap(patterns, rungs[at], reference, curves.draw(draws), population.draw(draws))
+        )
     return float(np.max(errors))
 
 
 def choose_grid(
-    patterns: Patterns, curves: Curves, population: Population, tolerance: float, spacing: float = 0.8
+    patterns: Patterns,
+    curves: Curves,
+    population: Population,
+    tolerance: float,
+    spacing: float = 0.8,
 ) -> Grid:
     """Return about the smallest grid that is within `tolerance` a person at each of the draws."""
     if len(patterns) > 20_000:  # a sample gets close, at a fraction of the cost
@@ -65,7 +73,9 @@ def choose_grid(
     while grid.chunks < MOST_CHUNKS:
         if _gap(patterns, grid, _wider(grid), curves, population) > tolerance / 2:
             grid = _wider(grid, 1 / 6)
-        elif (gap := _gap(patterns, _wider(grid), _finer(_wider(grid)), curves, population)) > tolerance:
+        elif (
+            gap := _gap(patterns, _wider(grid), _finer(_wider(grid)), curves, population)
+        ) > tolerance:
             growth = grid.chunks // (2 if gap > 0.1 else 8)
             grid = grid._replace(chunks=grid.chunks + max(growth, 1))
         else:

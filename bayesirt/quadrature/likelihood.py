@@ -68,7 +68,9 @@ class Grid(NamedTuple):
     @classmethod
     def spanning(cls, low: float, high: float, spacing: float) -> Grid:
         """Return the smallest grid over a range whose points are at most `spacing` apart."""
-        return cls(float(low), float(high), int(np.ceil(((high - low) / spacing + 1) / WIDTH - 1e-9)))
+        return cls(
+            float(low), float(high), int(np.ceil(((high - low) / spacing + 1) / WIDTH - 1e-9))
+        )
 
 
 def parameter_records(curves: Curves, groups: int, members: Membership) -> dict[str, Any]:
@@ -116,7 +118,9 @@ def workspace(patterns: Patterns, grid: Grid, curves: Curves, groups: int) -> re
 class Likelihood:
     """Evaluates patterns on a grid, at any draw of the items and the population."""
 
-    def __init__(self, patterns: Patterns, grid: Grid, curves: Curves, population: Population) -> None:
+    def __init__(
+        self, patterns: Patterns, grid: Grid, curves: Curves, population: Population
+    ) -> None:
         self._curves, self._population = curves, population
         self._work = workspace(patterns, grid, curves, population.mean.shape[-1])
         self._evaluate = bound_to(evaluate, self._work, VALUE_ONLY, NO_POSTERIORS)

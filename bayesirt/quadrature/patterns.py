@@ -13,6 +13,7 @@ from bayesirt.prob.population import Membership
 
 _LEVELS = 4  # a product covers at most 2**4 items, which keeps it far from underflow
 _LEAST_USES = 6  # a product costs about as much as this many persons save by it
+_LEAST_SAVING = 0.05  # of all factors; a sparse log has too few neighbours to gain
 _MOST_PRODUCTS = 2_000  # a larger table falls out of the processor's cache
 
 
@@ -52,6 +53,9 @@ class Patterns:
         lengths = np.diff(self.start)[patterns]
         position = np.full(len(self), -1, np.int32)
         position[patterns] = np.arange(len(lengths))
+        starts = self.start[:-1][patterns]
+        in_a_run = np.array_equal(np.diff(starts), lengths[:-1])
+        kept = slice(starts[0], starts[-1] + lengths[-1]) if in_a_run else spans(starts, lengths)
         return replace(
             self,
             of_person=position[self.of_person],
@@ -59,7 +63,7 @@ class Patterns:
             answered=self.answered[patterns],
             members=self.members.take(patterns),
             start=offsets(lengths),
-            factors=self.factors[spans(self.start[:-1][patterns], lengths)],
+            factors=self.factors[kept],
         )
 
 
@@ -97,15 +101,36 @@ def unmerged(data: Responses, members: Membership) -> tuple[Patterns, Bools]:
     responses[start[1:] - 1] = False
     factors[responses], factors[start[1:] - 1] = data.rows(), data.first_row[-1] + members.group
     everyone, no_pairs = np.arange(len(data)), np.zeros((0, 2), np.int32)
-    return Patterns(everyone, np.ones(len(data)), data.answered, members, start, factors, no_pairs), responses
+    return Patterns(
+        everyone, np.ones(len(data)), data.answered, members, start, factors, no_pairs
+    ), responses
 
 
-def compress(data: Responses, members: Membership, groups: int, weights: Floats | None = None) -> Patterns:
-    """Merge equal patterns, and then neighbouring responses that often occur together."""
+def compress(
+    data: Responses,
+    members: Membership,
+    groups: int,
+    weights: Floats | None = None,
+    passes: int = 1000,
+) -> Patterns:
+    """Merge equal patterns, and then neighbouring responses that often occur together.
+
+    The second takes as long as some dozens of evaluations, so it is skipped for few `passes`.
+    """
     of_person, firsts = distinct_persons(data, members)
     distinct, members = data.take(firsts) if len(firsts) < len(data) else data, members.take(firsts)
     plain, responses = unmerged(distinct, members)
-    factors, pairs, last, rows = plain.factors, plain.pairs, ~responses, int(data.first_row[-1]) + groups
+    plain = replace(
+        plain, of_person=of_person, weight=np.bincount(of_person, weights).astype(float)
+    )
+    if passes < 20:
+        return plain
+    factors, pairs, last, rows = (
+        plain.factors,
+        plain.pairs,
+        ~responses,
+        int(data.first_row[-1]) + groups,
+    )
     place = np.full(len(factors), len(data.items), np.uint16)
     place[responses] = distinct.item
     for _ in range(_LEVELS):
@@ -115,6 +140,8 @@ def compress(data: Responses, members: Membership, groups: int, weights: Floats 
         uses = np.bincount(kind, minlength=len(kinds))
         room = max(_MOST_PRODUCTS, 4 * int(data.first_row[-1])) - len(pairs)
         chosen = np.argsort(-uses, kind="stable")[: min(np.sum(uses >= _LEAST_USES), room)]
+        if uses[chosen].sum() < _LEAST_SAVING * len(factors):
+            chosen = chosen[:0]
         chosen = chosen[np.argsort(kinds[chosen])]
         product = np.full(len(kinds), -1, np.int32)
         product[chosen] = rows + np.arange(len(chosen))
@@ -124,6 +151,6 @@ def compress(data: Responses, members: Membership, groups: int, weights: Floats 
         left, kept = left[merged >= 0], np.ones(len(factors), bool)
         factors[left + 1], kept[left] = merged[merged >= 0], False
         factors, place, last = factors[kept], place[kept] >> 1, last[kept]
-    weight = np.bincount(of_person, weights).astype(float)
-    start = np.concatenate([[0], np.flatnonzero(last) + 1])
-    return Patterns(of_person, weight, distinct.answered, members, start, factors.astype(np.uint32), pairs)
+    return replace(
+        plain, start=np.append(0, np.flatnonzero(last) + 1), factors=factors, pairs=pairs
+    )

@@ -28,4 +28,7 @@ def choices(data: Responses, points: int) -> Iterator[tuple[slice, Any]]:
     for piece in chunks(len(data), max(200_000 // width, 64)):
         start = data.start[piece.start : piece.stop + 1]
         picked = data.rows(slice(start[0], start[-1]))
-        yield piece, as_matrix(np.ones(len(picked)), picked, (start - start[0]).astype(np.int32), rows)
+        yield (
+            piece,
+            as_matrix(np.ones(len(picked)), picked, (start - start[0]).astype(np.int32), rows),
+        )

@@ -37,12 +37,18 @@ class Evidence:
         if self.pairs is None:
             return pd.DataFrame(columns=["item1", "item2", "excess"])
         flagged = self.pairs[self.pairs["flagged"]]
-        return flagged.assign(excess=flagged["q3"] - flagged["q3_predicted"]).sort_values("excess", ascending=False)
+        return flagged.assign(excess=flagged["q3"] - flagged["q3_predicted"]).sort_values(
+            "excess", ascending=False
+        )
 
     @property
     def several_dimensions(self) -> bool:
         """Whether the correlations misfit widely, and not just in a pair or two."""
-        poor = self.whole is not None and self.whole.srmsr_excess > POOR_SRMSR and self.whole.srmsr_p < 0.05
+        poor = (
+            self.whole is not None
+            and self.whole.srmsr_excess > POOR_SRMSR
+            and self.whole.srmsr_p < 0.05
+        )
         together = self.dependent[self.dependent["excess"] > 0]
         involved = len({*together["item1"], *together["item2"]})
         return poor and len(together) >= 4 and 2 * involved >= len(self.items)
@@ -52,7 +58,9 @@ class Evidence:
         known, backwards = self.fit.calibration, set(reversed_items(self.fit.data))
         slopes = known.curves.slope.mean(axis=0) * known.population.pooled().sd.mean()
         reasons, severity = {}, {}
-        for row, slope, counts in zip(self.items.itertuples(), slopes, self.fit.data.counts, strict=True):
+        for row, slope, counts in zip(
+            self.items.itertuples(), slopes, self.fit.data.counts, strict=True
+        ):
             own, gap = [], row.item_rest - row.item_rest_predicted
             if row.item in backwards:
                 own.append("runs against the rest of the test, so check its key or reverse it")
@@ -61,16 +69,25 @@ class Evidence:
             elif slope < WEAK_SLOPE:
                 own.append(f"says little about ability (slope {slope:.2f})")
             if row.flagged and row.item not in backwards:
-                if abs(gap) >= LEAST_ITEM_REST and (abs(row.item_rest_z) > 2.5 or row.rmsd < LEAST_RMSD):
+                if abs(gap) >= LEAST_ITEM_REST and (
+                    abs(row.item_rest_z) > 2.5 or row.rmsd < LEAST_RMSD
+                ):
                     own.append(
                         f"separates persons {'better' if gap > 0 else 'worse'} than the model says "
                         f"(item-rest correlation {row.item_rest:.2f}, predicted {row.item_rest_predicted:.2f})"
                     )
                 else:
-                    own.append(f"strays from its curve by about {100 * row.rmsd:.0f} percentage points")
+                    own.append(
+                        f"strays from its curve by about {100 * row.rmsd:.0f} percentage points"
+                    )
             if own:
-                reasons[row.item], severity[row.item] = own, (row.item in backwards, row.flagged, row.rmsd)
-        return {item: reasons[item] for item in sorted(reasons, key=severity.__getitem__, reverse=True)}
+                reasons[row.item], severity[row.item] = (
+                    own,
+                    (row.item in backwards, row.flagged, row.rmsd),
+                )
+        return {
+            item: reasons[item] for item in sorted(reasons, key=severity.__getitem__, reverse=True)
+        }
 
 
 def gather(fit: Fit, loo: Loo) -> Evidence:

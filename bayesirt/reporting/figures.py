@@ -23,7 +23,12 @@ MOST_CARDS = 600
 def _picture(draw: Callable[..., Any], size: tuple[float, float], panels: int = 1) -> str:
     """Return a plot as a data URL. An image can run no script, whatever its labels say."""
     # The browser draws the text, so it has glyphs that matplotlib's fonts may lack.
-    style = {"svg.fonttype": "none", "svg.hashsalt": "bayesirt", "text.usetex": False, "font.size": 9}
+    style = {
+        "svg.fonttype": "none",
+        "svg.hashsalt": "bayesirt",
+        "text.usetex": False,
+        "font.size": 9,
+    }
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure, text = Figure(size, layout="constrained"), io.BytesIO()
@@ -71,8 +76,14 @@ class Card(NamedTuple):
 def cards(evidence: Evidence, first: list[str]) -> tuple[dict[str, Card], tuple[float, float]]:
     """Return a card for each item, or for `first` and as many more as fit, and their range."""
     known, table = evidence.fit.calibration.thinned(100), evidence.curves
-    limits = (float(np.floor(table["theta"].min() - 0.3)), float(np.ceil(table["theta"].max() + 0.3)))
-    theta, kept = np.linspace(*limits, 31), set(list(dict.fromkeys([*first, *known.items]))[:MOST_CARDS])
+    limits = (
+        float(np.floor(table["theta"].min() - 0.3)),
+        float(np.ceil(table["theta"].max() + 0.3)),
+    )
+    theta, kept = (
+        np.linspace(*limits, 31),
+        set(list(dict.fromkeys([*first, *known.items]))[:MOST_CARDS]),
+    )
 
     def placed(x: Floats, y: Floats) -> list[tuple[float, float]]:
         across = np.round(100 * (x - limits[0]) / (limits[1] - limits[0]), 1)
@@ -81,11 +92,17 @@ def cards(evidence: Evidence, first: list[str]) -> tuple[dict[str, Card], tuple[
     def path(x: Floats, y: Floats) -> str:
         return " ".join(f"{left},{top}" for left, top in placed(x, y))
 
-    values, rows, made = table[["theta", "observed", "lower", "upper"]].to_numpy(), table.groupby("item").indices, {}
+    values, rows, made = (
+        table[["theta", "observed", "lower", "upper"]].to_numpy(),
+        table.groupby("item").indices,
+        {},
+    )
     for at, item in enumerate(known.items):
         if item in kept and item in rows:
             x, *scores = values[rows[item]].T
             observed, lower, upper = np.array(scores) / (known.curves.categories[at] - 1)
             band = path(np.r_[x, x[::-1]], np.r_[lower, upper[::-1]])
-            made[item] = Card(path(theta, credit_draws(known, at, theta).mean(axis=0)), band, placed(x, observed))
+            made[item] = Card(
+                path(theta, credit_draws(known, at, theta).mean(axis=0)), band, placed(x, observed)
+            )
     return made, limits

@@ -14,7 +14,13 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from bayesirt.checks.comparison import compare_parameters, loo, named_fits, ranked, require_same_data
+from bayesirt.checks.comparison import (
+    compare_parameters,
+    loo,
+    named_fits,
+    ranked,
+    require_same_data,
+)
 from bayesirt.data.writing import replacing
 from bayesirt.errors import ConvergenceWarning
 from bayesirt.inference.result import Fit
@@ -44,7 +50,11 @@ def _templates() -> jinja2.Environment:
 
 
 def report(
-    fits: Fit | Mapping[str, Fit] | Sequence[Fit], path: str | os.PathLike[str], *, title: str | None = None, dif: Dif | None = None
+    fits: Fit | Mapping[str, Fit] | Sequence[Fit],
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    dif: Dif | None = None,
 ) -> Path:
     """Write a diagnostic report as one HTML file, which works offline and names no person.
 
@@ -71,25 +81,31 @@ def report(
     fit, evidence = named[best], gather(named[best], results[best])
     concerns = evidence.concerns()
     estimated = {row.name for row in fit.problem.table.free_rows if not row.step}
-    asymptotes = {name: prior_influence(fit, name).set_index("item") for name in "cd" if name in estimated}
+    asymptotes = {
+        name: prior_influence(fit, name).set_index("item") for name in "cd" if name in estimated
+    }
     item_cards, limits = cards(evidence, list(concerns))
-    page = _templates().get_template("report.html").render(
-        title=title or fit.title,
-        fits=named,
-        best=best,
-        fit=fit,
-        evidence=evidence,
-        concerns=concerns,
-        reliable=reliability_in_words(evidence.reliability.loc["empirical", "estimate"]),
-        ranking=None if ranking is None else ranking.reset_index(names="name"),
-        side_by_side=None if ranking is None else compare_parameters(named),
-        asymptotes=asymptotes,
-        pictures=pictures(evidence, list(asymptotes)),
-        cards=item_cards,
-        limits=limits,
-        dif=dif,
-        release=version("bayesirt"),
-        **_tables(evidence),
+    page = (
+        _templates()
+        .get_template("report.html")
+        .render(
+            title=title or fit.title,
+            fits=named,
+            best=best,
+            fit=fit,
+            evidence=evidence,
+            concerns=concerns,
+            reliable=reliability_in_words(evidence.reliability.loc["empirical", "estimate"]),
+            ranking=None if ranking is None else ranking.reset_index(names="name"),
+            side_by_side=None if ranking is None else compare_parameters(named),
+            asymptotes=asymptotes,
+            pictures=pictures(evidence, list(asymptotes)),
+            cards=item_cards,
+            limits=limits,
+            dif=dif,
+            release=version("bayesirt"),
+            **_tables(evidence),
+        )
     )
     with replacing(path) as scratch:
         scratch.write_text(page, "utf-8")
@@ -104,11 +120,15 @@ def _tables(evidence: Evidence) -> dict[str, Any]:
     for row in of_items.to_dict("records"):
         estimates[row["item"]][row["parameter"]] = row
     return {
-        "worst": summary.iloc[worst].assign(mcse=array_stats.mcse(np.moveaxis(fit.values[..., worst], 2, 0))),
+        "worst": summary.iloc[worst].assign(
+            mcse=array_stats.mcse(np.moveaxis(fit.values[..., worst], 2, 0))
+        ),
         "bfmi": float(np.min(array_stats.bfmi(energy))),
         "population": summary[summary["item"] == ""],
         "estimates": estimates,
-        "columns": sorted(of_items["parameter"].unique(), key=lambda name: (name[0], int(name[1:] or 0))),
+        "columns": sorted(
+            of_items["parameter"].unique(), key=lambda name: (name[0], int(name[1:] or 0))
+        ),
         "categories": pd.Series(fit.data.categories).value_counts().sort_index().to_dict(),
         "unreliable": int(np.sum(evidence.loo.pareto_k.to_numpy() > evidence.loo.good_k)),
     }

@@ -29,7 +29,9 @@ class Lattice:
         # Information peaks near the steps, however steep they are.
         theta = np.unique(np.round(np.clip(few.curves.steps[0], self._low, self._high), 1))
         information = np.sort(few.curves.information(np.append(theta, 0.0)), axis=1)[:, ::-1]
-        self._precision = np.cumsum(information, axis=1).max(axis=(0, 2)) + few.population.sd.min() ** -2.0
+        self._precision = (
+            np.cumsum(information, axis=1).max(axis=(0, 2)) + few.population.sd.min() ** -2.0
+        )
         self._steepest = np.median(np.abs(few.curves.slope).max(axis=1)) + 1e-9
 
     def _cover_extreme_patterns(self, few: Calibration) -> None:
@@ -38,27 +40,43 @@ class Lattice:
         for _ in range(20):
             theta = np.linspace(self._low, self._high, 41)
             table = curves.log_prob(theta)
-            logs = np.array([table[rows].sum(axis=0) for rows in (curves.first_row[:-1], curves.first_row[1:] - 1)])
+            logs = np.array(
+                [
+                    table[rows].sum(axis=0)
+                    for rows in (curves.first_row[:-1], curves.first_row[1:] - 1)
+                ]
+            )
             logs -= 0.5 * ((theta - population.mean) / population.sd) ** 2
             low, high = (logs[:, [0, -1]] > logs.max(axis=1, keepdims=True) - 16).any(axis=0)
             if not (low or high):
                 return
-            self._low, self._high = self._low - low * population.sd[0], self._high + high * population.sd[0]
+            self._low, self._high = (
+                self._low - low * population.sd[0],
+                self._high + high * population.sd[0],
+            )
 
     def grid(self, answered: int | None = None) -> Grid:
         """Return the grid for this many responses, or for the whole test."""
         precision = self._precision[min(answered or len(self._precision), len(self._precision)) - 1]
-        spacing = max(min(0.8 / np.sqrt(precision), 1.2 / self._steepest), (self._high - self._low) / (MOST_CHUNKS * WIDTH))
+        spacing = max(
+            min(0.8 / np.sqrt(precision), 1.2 / self._steepest),
+            (self._high - self._low) / (MOST_CHUNKS * WIDTH),
+        )
         spacing = 2 ** (np.floor(4 * np.log2(spacing)) / 4)  # so that near-equal grids are equal
         low = np.floor(self._low / spacing) * spacing
         count = Grid.spanning(low, self._high, spacing).chunks
         return Grid(low, low + spacing * (count * WIDTH - 1), count)
 
 
-def on_lattice(known: Calibration, data: Responses) -> tuple[Ints, Iterator[tuple[Ints, Patterns, Grid]]]:
+def on_lattice(
+    known: Calibration, data: Responses
+) -> tuple[Ints, Iterator[tuple[Ints, Patterns, Grid]]]:
     """Return each person's pattern, and the patterns in batches that share a grid."""
     members = known.population.membership(data.facts)
-    patterns, lattice = compress(data, members, len(known.population.groups)), Lattice(known, members)
+    patterns, lattice = (
+        compress(data, members, len(known.population.groups), passes=known.draws),
+        Lattice(known, members),
+    )
     size_class = np.ceil(np.log2(np.maximum(patterns.answered, 1))).astype(int)
     classes: dict[Grid, list[int]] = {}
     for each in np.unique(size_class):

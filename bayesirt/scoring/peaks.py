@@ -48,10 +48,14 @@ def _highest(curve: Floats) -> tuple[np.ndarray, Floats, Floats]:
     inner, everyone = curve[:, 3:-3], np.arange(len(curve))
     best = inner.argmax(axis=1)
     # A peak between points may top one that a point happens to hit.
-    rows, points = np.divmod(np.flatnonzero(inner > inner[everyone, best][:, None] - 0.5), inner.shape[1])
+    rows, points = np.divmod(
+        np.flatnonzero(inner > inner[everyone, best][:, None] - 0.5), inner.shape[1]
+    )
     points += 3
     height = curve[rows, points]
-    local = (height > curve[rows, points - 1]) & (height >= curve[rows, points + 1]) | (points == best[rows] + 3)
+    local = (height > curve[rows, points - 1]) & (height >= curve[rows, points + 1]) | (
+        points == best[rows] + 3
+    )
     rows, points = rows[local], points[local]
     fitted, offset = _polynomials(curve, rows, points), np.zeros(len(rows))
     for _ in range(4):
@@ -76,7 +80,9 @@ def peak_scores(
     for piece, chosen in choices(data, len(theta)):
         curve = chosen @ log_prob
         if method == "MAP":
-            mean, sd = (each[piece, None] if np.ptp(each[piece]) else each[piece.start] for each in prior)
+            mean, sd = (
+                each[piece, None] if np.ptp(each[piece]) else each[piece.start] for each in prior
+            )
             curve -= 0.5 * ((theta - mean) / sd) ** 2
         elif method == "WLE":
             complete = np.all(data.answered[piece] == len(curves.formula))
@@ -84,13 +90,18 @@ def peak_scores(
             curve += _integral(skew / (2 * information + TINY) * axis.rate(axis.index))
         points, offset, curvature = _highest(curve)
         at, everyone = points + offset, np.arange(len(curve))
-        estimate[piece], se[piece] = axis.theta(at), axis.rate(at) / np.sqrt(np.maximum(curvature, TINY))
+        estimate[piece], se[piece] = (
+            axis.theta(at),
+            axis.rate(at) / np.sqrt(np.maximum(curvature, TINY)),
+        )
         if method == "ML":
             for edge, sign in ((0, -1), (-1, 1)):
                 beyond = curve[:, edge] > curve[everyone, points] - 1e-9
                 estimate[piece][beyond], se[piece][beyond] = sign * np.inf, np.inf
     empty = data.answered == 0
-    estimate[empty], se[empty] = (prior[0][empty], prior[1][empty]) if method == "MAP" else (np.nan, np.nan)
+    estimate[empty], se[empty] = (
+        (prior[0][empty], prior[1][empty]) if method == "MAP" else (np.nan, np.nan)
+    )
     return estimate, se
 
 

@@ -91,7 +91,9 @@ def _peaks(known: Calibration, data: Responses, method: str) -> tuple[Floats, Fl
         data, members = data.take(firsts), members.take(firsts)
 
     def at(each: Calibration, draw: int) -> tuple[Floats, Floats]:
-        return peak_scores(each.curves.draw(draw), data, method, each.population.draw(draw).of(members))
+        return peak_scores(
+            each.curves.draw(draw), data, method, each.population.draw(draw).of(members)
+        )
 
     theta, se = at(known.averaged(), 0)
     if known.draws > 1:
@@ -99,7 +101,10 @@ def _peaks(known: Calibration, data: Responses, method: str) -> tuple[Floats, Fl
         for draw in range(few.draws):
             with np.errstate(invalid="ignore"):
                 change = at(few, draw)[0] - theta
-            squares, count = squares + np.nan_to_num(change, posinf=0, neginf=0) ** 2, count + np.isfinite(change)
+            squares, count = (
+                squares + np.nan_to_num(change, posinf=0, neginf=0) ** 2,
+                count + np.isfinite(change),
+            )
         se = np.hypot(se, np.sqrt(squares / np.maximum(count, 1)))
     return theta[of_person], se[of_person]
 

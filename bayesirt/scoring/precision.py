@@ -67,19 +67,31 @@ def sum_score_table(
     mass, probability = np.zeros((scores, grid.size)), np.zeros(scores)
     for piece in chunks(known.draws, 100_000 // mass.size):
         part = known.pick(piece)
-        joint = sum_score_likelihood(part.curves, grid.theta) * normal_weights(part.population, grid.theta)[:, None]
+        joint = (
+            sum_score_likelihood(part.curves, grid.theta)
+            * normal_weights(part.population, grid.theta)[:, None]
+        )
         probability += joint.sum(axis=(0, 2)) / known.draws
         mass += np.sum(joint / (joint.sum(axis=2, keepdims=True) + TINY), axis=0) / known.draws
-    columns = np.column_stack([*moments(mass, grid), quantiles(mass, grid, np.array(interval_ends(prob)))])
+    columns = np.column_stack(
+        [*moments(mass, grid), quantiles(mass, grid, np.array(interval_ends(prob)))]
+    )
     columns[probability == 0] = np.nan
-    table = reported(pd.DataFrame(columns, columns=["theta", "se", "lower", "upper"]), scale, whole.population)
+    table = reported(
+        pd.DataFrame(columns, columns=["theta", "se", "lower", "upper"]), scale, whole.population
+    )
     return table.assign(probability=probability).reset_index(names="score")
 
 
 def information_draws(known: Calibration, theta: Floats) -> Floats:
     """Return the test information, with shape (draws, points)."""
     size = 500_000 // (int(known.curves.first_row[-1]) * len(theta))
-    return np.vstack([known.curves.draw(piece).information(theta).sum(axis=1) for piece in chunks(known.draws, size)])
+    return np.vstack(
+        [
+            known.curves.draw(piece).information(theta).sum(axis=1)
+            for piece in chunks(known.draws, size)
+        ]
+    )
 
 
 def conditional_se(
@@ -116,7 +128,9 @@ def conditional_se(
     return reported(table, scale, whole.population, spreads=("se", "lower", "upper"))
 
 
-def reliability(source: Source, data: Any = None, items: Names | None = None, *, prob: float = 0.9) -> pd.DataFrame:
+def reliability(
+    source: Source, data: Any = None, items: Names | None = None, *, prob: float = 0.9
+) -> pd.DataFrame:
     """Compute the share of variance in ability that the test recovers.
 
     Parameters
@@ -138,15 +152,22 @@ def reliability(source: Source, data: Any = None, items: Names | None = None, *,
     known = calibration_of(source).form(items).pooled().thinned(_DRAWS)
     theta = known.population.mean.mean() + known.population.sd.max() * np.linspace(-6, 6, 97)
     signal = information_draws(known, theta) * known.population.sd**2
-    draws = {"marginal": np.sum(signal / (signal + 1) * normal_weights(known.population, theta), axis=1)}
+    draws = {
+        "marginal": np.sum(signal / (signal + 1) * normal_weights(known.population, theta), axis=1)
+    }
     if data is not None or known.data is not None:
         sums = np.zeros((known.draws, 4))
         for _, patterns, grid in on_lattice(known, known.responses(data))[1]:
-            likelihood, weight = Likelihood(patterns, grid, known.curves, known.population), patterns.weight * (patterns.answered > 0)
+            likelihood, weight = (
+                Likelihood(patterns, grid, known.curves, known.population),
+                patterns.weight * (patterns.answered > 0),
+            )
             for draw in range(known.draws):
                 mean, sd = moments(likelihood.posteriors(range(draw, draw + 1)), grid)
                 sums[draw] += weight.sum(), weight @ mean, weight @ mean**2, weight @ sd**2
         _, first, second, error = (sums / np.maximum(sums[:, :1], TINY)).T
         draws["empirical"] = (second - first**2) / (second - first**2 + error + TINY)
-    rows = {name: [each.mean(), *np.quantile(each, interval_ends(prob))] for name, each in draws.items()}
+    rows = {
+        name: [each.mean(), *np.quantile(each, interval_ends(prob))] for name, each in draws.items()
+    }
     return pd.DataFrame(rows, ["estimate", "lower", "upper"]).T

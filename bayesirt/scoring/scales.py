@@ -12,7 +12,12 @@ from bayesirt.prob.population import Population
 type Scale = Sequence[float]
 
 
-def reported(table: pd.DataFrame, scale: Scale | None, population: Population, spreads: Sequence[str] = ("se",)) -> pd.DataFrame:
+def reported(
+    table: pd.DataFrame,
+    scale: Scale | None,
+    population: Population,
+    spreads: Sequence[str] = ("se",),
+) -> pd.DataFrame:
     """Put a table of abilities on a scale. The columns in `spreads` stretch but do not shift."""
     if scale is None:
         return table

@@ -55,7 +55,9 @@ class Dif:
         return list(self.table.loc[self.table["flagged"], "item"].unique())
 
     def __repr__(self) -> str:
-        shown = self.table[["item", "group", "b_diff", "a_diff", "score_diff", "gap", "p_gap", "flagged"]]
+        shown = self.table[
+            ["item", "group", "b_diff", "a_diff", "score_diff", "gap", "p_gap", "flagged"]
+        ]
         return f"{self.fit.diagnostics}\n\n{shown.round(3).to_string(index=False, max_rows=60)}"
 
 
@@ -94,11 +96,17 @@ def dif(
     problem = data.problem if isinstance(data, Fit) else problem_from(data, family, model)
     if problem.table.layout.column is None:
         raise InputError("DIF compares groups, so name the column that holds them with group=.")
-    shared = [] if anchor_items is None else select(anchor_items, problem.table.items, "anchor_items=")
+    shared = (
+        [] if anchor_items is None else select(anchor_items, problem.table.items, "anchor_items=")
+    )
     split, copies = _split(problem, shared)
     fit = sample(split, draws=draws, chains=chains, seed=seed)
     known, ends = fit.calibration.thinned(1000), interval_ends(prob)
-    return Dif(_differences(fit, known, problem.table.items, copies, ends), _curves(known, problem.table.items, copies, ends), fit)
+    return Dif(
+        _differences(fit, known, problem.table.items, copies, ends),
+        _curves(known, problem.table.items, copies, ends),
+        fit,
+    )
 
 
 def _split(problem: Problem, shared: list[str]) -> tuple[Problem, dict[tuple[int, int], int]]:
@@ -107,7 +115,11 @@ def _split(problem: Problem, shared: list[str]) -> tuple[Problem, dict[tuple[int
     count, group = len(table.items), np.repeat(problem.members.group, data.answered)
     answered = np.zeros((len(layout.groups), count), bool)
     answered[group, data.item] = True
-    rows, families, codings = list(table.rows[: table.first[-1]]), dict(table.families), dict(data.codings)
+    rows, families, codings = (
+        list(table.rows[: table.first[-1]]),
+        dict(table.families),
+        dict(data.codings),
+    )
     position, copies = np.tile(np.arange(count), (len(layout.groups), 1)), {}
     near = _LOOSE if shared else _SHRINKING
     for g, j in np.argwhere(answered & answered[0])[np.count_nonzero(answered[0]) :].tolist():
@@ -122,27 +134,47 @@ def _split(problem: Problem, shared: list[str]) -> tuple[Problem, dict[tuple[int
             prior = near.get("b" if row.step else row.name, _ASYMPTOTES)
             rows.append(row._replace(prior=prior, centre=at, spread=-1) if row.free else row)
     if not copies or len(families) != count + len(copies) or len(families) > 2**16 - 2:
-        raise InputError("DIF needs items, other than anchors, that the reference and another group both answered.")
+        raise InputError(
+            "DIF needs items, other than anchors, that the reference and another group both answered."
+        )
 
     def moved(row: Parameter) -> Parameter:  # pooled priors stand after the items, and so move down
         added = len(rows) - int(table.first[-1])
-        return row._replace(centre=row.centre + added, spread=row.spread + added) if row.spread >= 0 else row
+        return (
+            row._replace(centre=row.centre + added, spread=row.spread + added)
+            if row.spread >= 0
+            else row
+        )
 
     item = position[group, data.item]
     order = np.lexsort((item, data.person))
-    data = replace(data, codings=codings, item=item[order].astype(np.uint16), score=data.score[order])
-    table = replace(table, families=families, rows=(*map(moved, rows), *table.rows[table.first[-1] :]))
+    data = replace(
+        data, codings=codings, item=item[order].astype(np.uint16), score=data.score[order]
+    )
+    table = replace(
+        table, families=families, rows=(*map(moved, rows), *table.rows[table.first[-1] :])
+    )
     return replace(problem, table=table, data=data), copies
 
 
 def _differences(
-    fit: Fit, known: Calibration, items: list[str], copies: dict[tuple[int, int], int], ends: tuple[float, float]
+    fit: Fit,
+    known: Calibration,
+    items: list[str],
+    copies: dict[tuple[int, int], int],
+    ends: tuple[float, float],
 ) -> pd.DataFrame:
     lines, population = [], known.population
     for (j, g), copy in sorted(copies.items()):
-        pair, own = known.curves.subset(np.array([j, copy])), replace(population, mean=population.mean[:, [g]], sd=population.sd[:, [g]])
+        pair, own = (
+            known.curves.subset(np.array([j, copy])),
+            replace(population, mean=population.mean[:, [g]], sd=population.sd[:, [g]]),
+        )
         theta = own.mean.mean() + own.sd.mean() * np.linspace(-4.5, 4.5, 31)
-        gaps, weights = np.diff(pair.expected_score(theta), axis=1)[:, 0], normal_weights(own, theta)
+        gaps, weights = (
+            np.diff(pair.expected_score(theta), axis=1)[:, 0],
+            normal_weights(own, theta),
+        )
         gap = np.sum(np.abs(gaps) * weights, axis=1) / (pair.categories[0] - 1)
         draws = {
             "b_diff": np.diff(pair.steps.reshape(known.draws, 2, -1).mean(axis=2)),
@@ -151,18 +183,34 @@ def _differences(
         }
         line = {"item": items[j], "group": population.groups[g]}
         for name, each in draws.items():
-            line |= dict(zip((name, f"{name}_lower", f"{name}_upper"), (each.mean(), *np.quantile(each, ends)), strict=True))
+            line |= dict(
+                zip(
+                    (name, f"{name}_lower", f"{name}_upper"),
+                    (each.mean(), *np.quantile(each, ends)),
+                    strict=True,
+                )
+            )
         lines.append(line | {"gap": gap.mean(), "p_gap": np.mean(gap > LEAST_GAP)})
     table = pd.DataFrame(lines)
     return table.assign(flagged=table["p_gap"] >= CERTAINTY)
 
 
-def _curves(known: Calibration, items: list[str], copies: dict[tuple[int, int], int], ends: tuple[float, float]) -> pd.DataFrame:
+def _curves(
+    known: Calibration,
+    items: list[str],
+    copies: dict[tuple[int, int], int],
+    ends: tuple[float, float],
+) -> pd.DataFrame:
     few, means = known.thinned(200), known.population.mean.mean(axis=0)
     theta, frames = np.linspace(means.min() - 3.5, means.max() + 3.5, 41), []
     for (j, g), position in sorted(({(j, 0): j for j, _ in copies} | copies).items()):
         scores = few.curves.subset(np.array([position])).expected_score(theta)[:, 0]
         lower, upper = np.quantile(scores, ends, axis=0)
         labels = {"item": items[j], "group": few.population.groups[g]}
-        frames.append(pd.DataFrame(labels | {"theta": theta, "mean": scores.mean(axis=0), "lower": lower, "upper": upper}))
+        frames.append(
+            pd.DataFrame(
+                labels
+                | {"theta": theta, "mean": scores.mean(axis=0), "lower": lower, "upper": upper}
+            )
+        )
     return pd.concat(frames, ignore_index=True)

@@ -32,9 +32,14 @@ class Replication(NamedTuple):
     @property
     def key(self) -> str:
         """A digest of the above, which names its file and seeds it."""
-        rows = [(row.label, row.distribution.to_dict() if row.free else row.prior, row.centre) for row in self.table.rows]
+        rows = [
+            (row.label, row.distribution.to_dict() if row.free else row.prior, row.centre)
+            for row in self.table.rows
+        ]
         truth = None if self.truth is None else self.truth.tolist()
-        return hashlib.sha256(repr((self.table.families, self.table.D, rows, truth, *self[2:])).encode()).hexdigest()[:24]
+        return hashlib.sha256(
+            repr((self.table.families, self.table.D, rows, truth, *self[2:])).encode()
+        ).hexdigest()[:24]
 
     @property
     def file_name(self) -> str:
@@ -49,7 +54,17 @@ def replicate(job: Replication) -> pd.DataFrame:
     scores = table.bank(truth).simulate(job.persons, rng).to_numpy()
     data = from_scores(scores, dict(zip(table.items, table.categories.tolist(), strict=True)))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # it is a column
-        fit = sample(Problem(table, data), draws=job.draws, seed=int(rng.integers(2**31)), cores=1, progress=False)
+        fit = sample(
+            Problem(table, data),
+            draws=job.draws,
+            seed=int(rng.integers(2**31)),
+            cores=1,
+            progress=False,
+        )
     thinned = fit.draws[np.arange(RANK_DRAWS) * len(fit.draws) // RANK_DRAWS]
     ranks = np.sum(thinned < truth[table.free], axis=0)
-    return fit.summary().iloc[:, :6].assign(truth=truth[table.free], rank=ranks, converged=fit.converged)
+    return (
+        fit.summary()
+        .iloc[:, :6]
+        .assign(truth=truth[table.free], rank=ranks, converged=fit.converged)
+    )

@@ -80,7 +80,9 @@ class Study:
         return pd.DataFrame(lines)
 
     def __repr__(self) -> str:
-        failures = f"\n\nFailed:\n{self.failures.to_string(max_rows=20)}" if len(self.failures) else ""
+        failures = (
+            f"\n\nFailed:\n{self.failures.to_string(max_rows=20)}" if len(self.failures) else ""
+        )
         return self.summary().round(3).to_string(index=False) + failures
 
 
@@ -132,18 +134,46 @@ def simulation_study(
     -------
     Study
     """
-    jobs = list(_jobs(family, persons, items, priors, whole_number("replications", replications), categories, D, sigma, draws, seed))
+    jobs = list(
+        _jobs(
+            family,
+            persons,
+            items,
+            priors,
+            whole_number("replications", replications),
+            categories,
+            D,
+            sigma,
+            draws,
+            seed,
+        )
+    )
     paths = [None if folder is None else Path(folder) / job.file_name for _, job in jobs]
-    results: dict[int, Any] = {at: pd.read_parquet(path) for at, path in enumerate(paths) if path and path.exists()}
+    results: dict[int, Any] = {
+        at: pd.read_parquet(path) for at, path in enumerate(paths) if path and path.exists()
+    }
     with ExitStack() as stack:
         if executor is None and len(results) < len(jobs):
-            log_density(False)  # Numba's cache has no lock, so it is filled before the workers start
+            log_density(
+                False
+            )  # Numba's cache has no lock, so it is filled before the workers start
             executor = loky.ProcessPoolExecutor(loky.cpu_count())
             stack.callback(executor.shutdown, kill_workers=True)
-        pending = {executor.submit(replicate, job): at for at, (_, job) in enumerate(jobs) if executor and at not in results}
+        pending = {
+            executor.submit(replicate, job): at
+            for at, (_, job) in enumerate(jobs)
+            if executor and at not in results
+        }
         stack.callback(lambda: [future.cancel() for future in pending])
         console = Console(stderr=True)
-        for future in track(as_completed(pending), "Simulating", len(pending), console=console, transient=True, disable=not console.is_terminal):
+        for future in track(
+            as_completed(pending),
+            "Simulating",
+            len(pending),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        ):
             at = pending[future]
             results[at] = future.exception() or future.result()
             if (path := paths[at]) and isinstance(results[at], pd.DataFrame):
@@ -160,24 +190,48 @@ def simulation_study(
     if not done:
         raise RuntimeError("Every replication failed.") from results[0]
     if failed:
-        warn(f"{len(failed)} of {len(jobs)} replications failed, as with {failed[0]['error']}.", ConvergenceWarning)
-    return Study(pd.concat(done, ignore_index=True), pd.DataFrame(failed, columns=[*CELL, "replication", "error"]))
+        warn(
+            f"{len(failed)} of {len(jobs)} replications failed, as with {failed[0]['error']}.",
+            ConvergenceWarning,
+        )
+    return Study(
+        pd.concat(done, ignore_index=True),
+        pd.DataFrame(failed, columns=[*CELL, "replication", "error"]),
+    )
 
 
 def _jobs(
-    family: Any, persons: Any, items: Any, priors: Any, replications: int, categories: int, D: Any, sigma: Any, draws: int, seed: int
+    family: Any,
+    persons: Any,
+    items: Any,
+    priors: Any,
+    replications: int,
+    categories: int,
+    D: Any,
+    sigma: Any,
+    draws: int,
+    seed: int,
 ) -> Iterator[tuple[tuple[Any, ...], Replication]]:
     if priors and priors.keys() & {"a", "b", "c", "d", "sigma"}:
         priors = {"given": priors}
     bank = items if isinstance(items, ItemBank) else None
-    shapes = as_list(items) if bank is None else [{label: item.categories for label, item in bank.items()}]
+    shapes = (
+        as_list(items)
+        if bank is None
+        else [{label: item.categories for label, item in bank.items()}]
+    )
     families = [family] if isinstance(family, str | Mapping) else family
-    for each, shape, (name, prior) in product(families, shapes, (priors or {"default": None}).items()):
+    for each, shape, (name, prior) in product(
+        families, shapes, (priors or {"default": None}).items()
+    ):
         table = without_data(shape, Specification(each, prior, D=D, sigma=sigma), categories)
         truth = None if bank is None else _values_of(bank, table)
         for size, number in product(as_list(persons), range(replications)):
             cell = ("+".join(dict.fromkeys(table.families.values())), size, len(table.items), name)
-            yield cell, Replication(table, truth, whole_number("persons", size), draws, seed, number)
+            yield (
+                cell,
+                Replication(table, truth, whole_number("persons", size), draws, seed, number),
+            )
 
 
 def _values_of(bank: ItemBank, table: ParameterTable) -> Floats:
@@ -186,7 +240,9 @@ def _values_of(bank: ItemBank, table: ParameterTable) -> Floats:
     for row in table.rows[: table.first[-1]]:
         item = bank[row.item]
         if (item.family, item.parameters.get("D", table.D)) != (table.families[row.item], table.D):
-            raise InputError(f"The true item {row.item} is a {item.family} with D = {item.D:g}, so family and D must say so.")
+            raise InputError(
+                f"The true item {row.item} is a {item.family} with D = {item.D:g}, so family and D must say so."
+            )
         value = item.asymptotes[1] if (row.name, row.step) == ("d", 0) else getattr(item, row.name)
         values.append(value[row.step - 1] if row.step else value)
     return np.array([*values, bank.mu, bank.sigma])

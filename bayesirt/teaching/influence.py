@@ -48,14 +48,21 @@ def prior_influence(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     """
     columns, table = estimated_columns(fit, parameter), fit.problem.table
     rows = [table.free_rows[at] for at in columns]
-    if any(row.centre >= 0 or (row.step and table.families[row.item] in ("GRM", "GPCM2")) for row in rows):
+    if any(
+        row.centre >= 0 or (row.step and table.families[row.item] in ("GRM", "GPCM2"))
+        for row in rows
+    ):
         prior = draw_prior(table, 2000, np.random.default_rng(0))[:, table.free[columns]]
     else:
         prior = np.column_stack([_spread_evenly(row.distribution, row.kernel[:2]) for row in rows])
     bank = fit.bank()
     result = fit.summary().iloc[columns, :6].reset_index(drop=True)
     result.insert(2, "difficulty", [bank[row.item].steps.mean() for row in rows])
-    mean, sd, (lower, upper) = prior.mean(axis=0), prior.std(axis=0), np.quantile(prior, [0.05, 0.95], axis=0)
+    mean, sd, (lower, upper) = (
+        prior.mean(axis=0),
+        prior.std(axis=0),
+        np.quantile(prior, [0.05, 0.95], axis=0),
+    )
     result = result.assign(prior_mean=mean, prior_sd=sd, prior_lower=lower, prior_upper=upper)
     return result.assign(learned=1 - (result["sd"] / sd) ** 2, shift=(result["mean"] - mean) / sd)
 
@@ -80,14 +87,25 @@ def power_scaling(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     Kallioinen, N., Paananen, T., Bürkner, P. and Vehtari, A. (2024). Statistics and Computing,
     34, 57.
     """
-    columns, table, patterns = estimated_columns(fit, parameter), fit.problem.table, patterns_of(fit)
+    columns, table, patterns = (
+        estimated_columns(fit, parameter),
+        fit.problem.table,
+        patterns_of(fit),
+    )
     weight = np.bincount(patterns.of_person, fit.problem.weights)
     totals = {
         "log_prior": log_prior(table, table.complete(fit.draws))[:, columns].sum(axis=1),
-        "log_likelihood": sum(logs @ weight[piece] for piece, logs in log_likelihoods(fit.calibration, patterns)),
+        "log_likelihood": sum(
+            logs @ weight[piece] for piece, logs in log_likelihoods(fit.calibration, patterns)
+        ),
     }
-    groups = {name: xr.Dataset({"total": (("chain", "draw"), np.reshape(total, fit.values.shape[:2]))}) for name, total in totals.items()}
-    groups["posterior"] = xr.Dataset({"value": (("chain", "draw", "row"), fit.values)}, {"row": range(len(table.free))})
+    groups = {
+        name: xr.Dataset({"total": (("chain", "draw"), np.reshape(total, fit.values.shape[:2]))})
+        for name, total in totals.items()
+    }
+    groups["posterior"] = xr.Dataset(
+        {"value": (("chain", "draw", "row"), fit.values)}, {"row": range(len(table.free))}
+    )
     # ArviZ prints reading advice, and uses a name that xarray has deprecated.
     with redirect_stdout(None), warnings.catch_warnings(action="ignore", category=FutureWarning):
         result = psense_summary(xr.DataTree.from_dict(groups))

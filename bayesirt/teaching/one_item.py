@@ -21,7 +21,9 @@ def simulated_counts(item: Item, persons: int, seed: int) -> tuple[Floats, Float
     """
     theta = ndtri((np.arange(_LEVELS) + 0.5) / _LEVELS)
     sizes = np.diff(np.round(np.linspace(0, whole_number("persons", persons), _LEVELS + 1)))
-    right = binom.ppf(np.random.default_rng(seed).random(_LEVELS), sizes, item.expected_score(theta))
+    right = binom.ppf(
+        np.random.default_rng(seed).random(_LEVELS), sizes, item.expected_score(theta)
+    )
     return theta, right, sizes - right
 
 
@@ -49,8 +51,12 @@ def guessing_posterior(item: Item, prior: Prior, persons: int, seed: int = 0) ->
 
     def log_joint(log_a: Floats, b: Floats, c: Floats) -> Floats:
         a = np.exp(log_a)
-        prob = np.clip(icc(theta, a[:, None, None], b[:, None], c[:, None, None, None]), 1e-12, 1 - 1e-12)
-        others = (default_prior("a").scipy.logpdf(a) + log_a)[:, None] + default_prior("b").scipy.logpdf(b)
+        prob = np.clip(
+            icc(theta, a[:, None, None], b[:, None], c[:, None, None, None]), 1e-12, 1 - 1e-12
+        )
+        others = (default_prior("a").scipy.logpdf(a) + log_a)[:, None] + default_prior(
+            "b"
+        ).scipy.logpdf(b)
         return np.log(prob) @ right + np.log(1 - prob) @ wrong + others  # type: ignore[no-any-return]
 
     # A coarse pass finds the ridge, where either the data or the posterior put it.
@@ -63,9 +69,17 @@ def guessing_posterior(item: Item, prior: Prior, persons: int, seed: int = 0) ->
         step = values[1] - values[0]
         return np.linspace(values[kept].min() - step, values[kept].max() + step, count)
 
-    log_a, b, c = zoomed(log_a, near.any(axis=(0, 2)), 28), zoomed(b, near.any(axis=(0, 1)), 48), np.linspace(0.005, 0.995, 100)
-    logs = np.concatenate([logsumexp(log_joint(log_a, b, part), axis=(1, 2)) for part in np.split(c, 10)])
+    log_a, b, c = (
+        zoomed(log_a, near.any(axis=(0, 2)), 28),
+        zoomed(b, near.any(axis=(0, 1)), 48),
+        np.linspace(0.005, 0.995, 100),
+    )
+    logs = np.concatenate(
+        [logsumexp(log_joint(log_a, b, part), axis=(1, 2)) for part in np.split(c, 10)]
+    )
     with np.errstate(divide="ignore"):
         log_prior = np.log(prior.pdf(c))
     curves = {"prior": log_prior, "likelihood": logs, "posterior": log_prior + logs}
-    return pd.DataFrame({"c": c} | {name: 100 * np.exp(each - logsumexp(each)) for name, each in curves.items()})
+    return pd.DataFrame(
+        {"c": c} | {name: 100 * np.exp(each - logsumexp(each)) for name, each in curves.items()}
+    )

@@ -74,5 +74,7 @@ def prior_predictive(
     for draw in range(draws):
         population = known.population.draw(draw)
         theta = population.mean + population.sd * z
-        shares.append(sum_score_likelihood(known.curves.draw(draw), theta) @ normal_weights(population, theta))
+        shares.append(
+            sum_score_likelihood(known.curves.draw(draw), theta) @ normal_weights(population, theta)
+        )
     return PriorPredictive(known, np.array(shares))

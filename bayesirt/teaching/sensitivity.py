@@ -69,7 +69,9 @@ def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> 
     for name in priors or [*_STRENGTHS, "fixed"]:
         rows = list(table.rows)
         for at in table.free[guessed]:
-            rows[at] = checked(rows[at]._replace(prior=prior_for(name, rows[at].item), centre=-1, spread=-1))
+            rows[at] = checked(
+                rows[at]._replace(prior=prior_for(name, rows[at].item), centre=-1, spread=-1)
+            )
         problem = replace(fit.problem, table=replace(table, rows=tuple(rows)))
         settings = {key: fit.settings[key] for key in ("draws", "chains", "seed")}
         fits[name] = fit if tuple(rows) == table.rows else sample(problem, **settings)

@@ -18,8 +18,16 @@ def model(persons, blocks):
         theta = theta * numpyro.sample("sigma", dist.LogNormal(0.25, 0.6))
     for k, block in enumerate(blocks):
         family, size, steps, matrix = (block[key] for key in ("family", "items", "steps", "matrix"))
-        ability, j = (theta[block["person"]], block["item"]) if matrix is None else (theta[:, None], slice(None))
-        a = jnp.ones(size) if fixed_slopes else numpyro.sample(f"a{k}", dist.LogNormal(0.25, 0.6).expand([size]))
+        ability, j = (
+            (theta[block["person"]], block["item"])
+            if matrix is None
+            else (theta[:, None], slice(None))
+        )
+        a = (
+            jnp.ones(size)
+            if fixed_slopes
+            else numpyro.sample(f"a{k}", dist.LogNormal(0.25, 0.6).expand([size]))
+        )
         if family == "GRM":
             ordered = dist.ImproperUniform(dist.constraints.ordered_vector, (size,), (steps,))
             b = numpyro.sample(f"b{k}", ordered)
@@ -28,28 +36,44 @@ def model(persons, blocks):
         elif family in ("PCM", "GPCM"):
             b = numpyro.sample(f"b{k}", dist.Normal(0, 2).expand([size, steps]))
             totals = jnp.pad(jnp.cumsum(b, axis=1), ((0, 0), (1, 0)))
-            response = dist.Categorical(logits=a[j][..., None] * (ability[..., None] * jnp.arange(steps + 1) - totals[j]))
+            response = dist.Categorical(
+                logits=a[j][..., None] * (ability[..., None] * jnp.arange(steps + 1) - totals[j])
+            )
         else:
             logits = a[j] * (ability - numpyro.sample(f"b{k}", dist.Normal(0, 2).expand([size]))[j])
             response = dist.Bernoulli(logits=logits)
             if family != "2PL":
                 c = numpyro.sample(f"c{k}", dist.Beta(*block["c_prior"]))[j]
-                d = numpyro.sample(f"d{k}", dist.Beta(18, 2).expand([size]))[j] if family == "4PL" else 1
+                d = (
+                    numpyro.sample(f"d{k}", dist.Beta(18, 2).expand([size]))[j]
+                    if family == "4PL"
+                    else 1
+                )
                 response = dist.Bernoulli(c + (d - c) * jax.nn.sigmoid(logits))
         if matrix is None:
             numpyro.sample(f"y{k}", response, obs=block["score"])
         else:
-            numpyro.sample(f"y{k}", response.mask(bool((matrix >= 0).all()) or matrix >= 0), obs=np.maximum(matrix, 0))
+            numpyro.sample(
+                f"y{k}",
+                response.mask(bool((matrix >= 0).all()) or matrix >= 0),
+                obs=np.maximum(matrix, 0),
+            )
 
 
 def prepare(persons, blocks):
     def run(chains, draws, seed):
         # Capping the depth in a short warm-up spares it the first, wasteful trajectories.
-        sampler = NUTS(lambda: model(persons, blocks), max_tree_depth=10 if draws == 1000 else (7, 10))
-        mcmc = MCMC(sampler, num_warmup=draws, num_samples=draws, num_chains=chains, progress_bar=False)
+        sampler = NUTS(
+            lambda: model(persons, blocks), max_tree_depth=10 if draws == 1000 else (7, 10)
+        )
+        mcmc = MCMC(
+            sampler, num_warmup=draws, num_samples=draws, num_chains=chains, progress_bar=False
+        )
         mcmc.run(jax.random.key(seed), extra_fields=("num_steps", "~z.theta"))
         samples = mcmc.get_samples(group_by_chain=True)
-        values = np.concatenate([np.reshape(each, (chains, draws, -1)) for each in samples.values()], axis=2)
+        values = np.concatenate(
+            [np.reshape(each, (chains, draws, -1)) for each in samples.values()], axis=2
+        )
         return values, float(mcmc.get_extra_fields()["num_steps"].mean())
 
     return run

@@ -38,8 +38,18 @@ def prepare(persons, blocks):
     }
 
     def run(chains, draws, seed):
-        fit = model.sample(data, chains=chains, parallel_chains=2, iter_warmup=draws, iter_sampling=draws, seed=seed, show_progress=False)
+        fit = model.sample(
+            data,
+            chains=chains,
+            parallel_chains=2,
+            iter_warmup=draws,
+            iter_sampling=draws,
+            seed=seed,
+            show_progress=False,
+        )
         kept = [not (name.startswith("theta") or name.endswith("__")) for name in fit.column_names]
-        return fit.draws()[..., kept].swapaxes(0, 1), float(fit.method_variables()["n_leapfrog__"].mean())
+        return fit.draws()[..., kept].swapaxes(0, 1), float(
+            fit.method_variables()["n_leapfrog__"].mean()
+        )
 
     return run

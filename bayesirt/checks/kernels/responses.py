@@ -8,7 +8,15 @@ from bayesirt.quadrature.kernels.compiling import entry
 
 
 @entry
-def draw_scores(start: Ints, item: Ints, point: Ints, first_step: Ints, at_most: Floats, uniform: Floats, score: Ints) -> None:
+def draw_scores(
+    start: Ints,
+    item: Ints,
+    point: Ints,
+    first_step: Ints,
+    at_most: Floats,
+    uniform: Floats,
+    score: Ints,
+) -> None:
     """Write responses. `at_most` holds the chance of staying below each step."""
     for p in range(len(point)):
         below = at_most[point[p]]
@@ -32,7 +40,10 @@ def tally(
         in_bin, others = counts[bin_of_total[first_total[p] + total]], start[p + 1] - start[p] - 1
         share, paired = 1 / max(others, 1), weight[p] * (others > 0)
         for at in range(start[p], start[p + 1]):
-            row, rest = first_row[item[at]] + score[at], (centred - score[at] + means[item[at]]) * share
+            row, rest = (
+                first_row[item[at]] + score[at],
+                (centred - score[at] + means[item[at]]) * share,
+            )
             in_bin[row] += weight[p]
             rest_sums[row, 0] += paired
             rest_sums[row, 1] += paired * rest
@@ -41,14 +52,25 @@ def tally(
 
 @entry
 def mean_squares(
-    start: Ints, item: Ints, observed: Ints, replicated: Ints, point: Ints, mean: Floats, variance: Floats, sums: Floats
+    start: Ints,
+    item: Ints,
+    observed: Ints,
+    replicated: Ints,
+    point: Ints,
+    mean: Floats,
+    variance: Floats,
+    sums: Floats,
 ) -> None:
     """Sum each item's variances, then its squared and its standardised residuals in both sets."""
     for p in range(len(point)):
         for at in range(start[p], start[p + 1]):
             j = item[at]
             expected, spread = mean[point[p], j], variance[point[p], j]
-            seen, drawn, precision = (observed[at] - expected) ** 2, (replicated[at] - expected) ** 2, 1 / spread
+            seen, drawn, precision = (
+                (observed[at] - expected) ** 2,
+                (replicated[at] - expected) ** 2,
+                1 / spread,
+            )
             sums[j, 0] += spread
             sums[j, 1] += seen
             sums[j, 2] += drawn
@@ -57,7 +79,9 @@ def mean_squares(
 
 
 @entry
-def subtract_expected(start: Ints, item: Ints, score: Ints, place: Floats, mean: Floats, residual: Floats) -> None:
+def subtract_expected(
+    start: Ints, item: Ints, score: Ints, place: Floats, mean: Floats, residual: Floats
+) -> None:
     """Write each score less its expectation, at a place between two rows of `mean`."""
     for p in range(len(place)):
         row = min(max(int(place[p]), 0), len(mean) - 2)

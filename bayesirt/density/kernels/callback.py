@@ -11,7 +11,15 @@ from numba.extending import intrinsic
 
 from bayesirt.density.kernels.explicit import evaluate_explicit
 from bayesirt.density.kernels.posterior import pull_back, set_parameters
-from bayesirt.density.kernels.records import D_POSITION, JACOBIAN, MODEL_TYPE, POSITION, STEEPEST, TASK, Model
+from bayesirt.density.kernels.records import (
+    D_POSITION,
+    JACOBIAN,
+    MODEL_TYPE,
+    POSITION,
+    STEEPEST,
+    TASK,
+    Model,
+)
 from bayesirt.quadrature.kernels.compiling import c_function, entry, inner
 from bayesirt.quadrature.kernels.records import WORK_TYPE, Work
 from bayesirt.quadrature.kernels.sweep import evaluate
@@ -56,9 +64,19 @@ def blank_description(rungs: int) -> Any:
 
 
 @inner
-def _finish(size: int, gradient: Any, value: Any, model: Model, work: Work, log_likelihood: float, log_jacobian: float) -> int:
+def _finish(
+    size: int,
+    gradient: Any,
+    value: Any,
+    model: Model,
+    work: Work,
+    log_likelihood: float,
+    log_jacobian: float,
+) -> int:
     jacobian = model.settings[JACOBIAN]
-    value[0] = check = log_likelihood + pull_back(gradient, jacobian, model, work) + jacobian * log_jacobian
+    value[0] = check = (
+        log_likelihood + pull_back(gradient, jacobian, model, work) + jacobian * log_jacobian
+    )
     for at in range(size):
         check += gradient[at]
     return 0 if math.isfinite(check) else NOT_FINITE
@@ -81,7 +99,9 @@ def _explicit(size: int, x: Any, gradient: Any, value: Any, description: Any) ->
     log_jacobian, first = set_parameters(x, model, work), len(model.origin) - len(work.patterns)
     if model.settings[TASK] == CONSTRAIN:
         return 0
-    log_likelihood = evaluate_explicit(work, model.vectors[POSITION, first:], model.vectors[D_POSITION, first:])
+    log_likelihood = evaluate_explicit(
+        work, model.vectors[POSITION, first:], model.vectors[D_POSITION, first:]
+    )
     return _finish(size, gradient, value, model, work, log_likelihood, log_jacobian)
 
 

@@ -32,7 +32,11 @@ def place(row: Any, u: float) -> float:
     if row.lower > -math.inf and row.upper < math.inf:
         up, down = _logistic(u)
         width = row.upper - row.lower
-        row.value, row.rate, row.bend = row.lower + width * up, width * up * down * row.unit, (down - up) * row.unit
+        row.value, row.rate, row.bend = (
+            row.lower + width * up,
+            width * up * down * row.unit,
+            (down - up) * row.unit,
+        )
         return math.log(row.rate)
     if row.lower == -math.inf and row.upper == math.inf:
         row.value, row.rate, row.bend = u, row.unit, 0.0
@@ -55,7 +59,9 @@ def _inset(row: Any, position: Floats, gap: float) -> tuple[float, float, float]
 
 
 @inner
-def _pull_back_inset(row: Any, gradient: Floats, by_inset: float, by_rest: float, jacobian: float) -> float:
+def _pull_back_inset(
+    row: Any, gradient: Floats, by_inset: float, by_rest: float, jacobian: float
+) -> float:
     """Write the derivative for the asymptote's coordinate, and return that for the gap."""
     if row.slot < 0:
         return by_rest
@@ -73,7 +79,12 @@ def _stretch(slope: float) -> float:
 @inner
 def constrain_item(span: Any, rows: Any, position: Floats) -> float:
     """Write an item's values, and return the log Jacobian."""
-    a, c, d, b = rows[span.first + A], rows[span.first + C], rows[span.first + D_ASYMPTOTE], rows[span.first + FIRST_B]
+    a, c, d, b = (
+        rows[span.first + A],
+        rows[span.first + C],
+        rows[span.first + D_ASYMPTOTE],
+        rows[span.first + FIRST_B],
+    )
     log_jacobian = place(a, position[a.slot]) if a.slot >= 0 else 0.0
     level = position[b.slot] if b.slot >= 0 else 0.0
     if c.slot >= 0 or d.slot >= 0:
@@ -105,9 +116,16 @@ def constrain_item(span: Any, rows: Any, position: Floats) -> float:
 
 
 @inner
-def pull_back_item(span: Any, rows: Any, position: Floats, gradient: Floats, jacobian: float) -> None:
+def pull_back_item(
+    span: Any, rows: Any, position: Floats, gradient: Floats, jacobian: float
+) -> None:
     """Turn the rows' `d_value` into derivatives for the coordinates, with the weighted Jacobian."""
-    a, c, d, b = rows[span.first + A], rows[span.first + C], rows[span.first + D_ASYMPTOTE], rows[span.first + FIRST_B]
+    a, c, d, b = (
+        rows[span.first + A],
+        rows[span.first + C],
+        rows[span.first + D_ASYMPTOTE],
+        rows[span.first + FIRST_B],
+    )
     slope = span.D * a.value
     stretch, by_stretch, by_level, by_last_offset = _stretch(slope), 0.0, 0.0, 0.0
     for v in range(span.locations + span.offsets - 1, -1, -1):
@@ -119,7 +137,9 @@ def pull_back_item(span: Any, rows: Any, position: Floats, gradient: Floats, jac
             by_stretch += jacobian / stretch - by_raw * row.level
             by_level = (by_level if span.ordered else 0.0) - by_raw * stretch
             gap = v and span.ordered
-            gradient[row.slot] = jacobian - by_level * math.exp(position[row.slot]) if gap else by_level
+            gradient[row.slot] = (
+                jacobian - by_level * math.exp(position[row.slot]) if gap else by_level
+            )
     if a.slot >= 0:
         by_a = a.d_value - by_stretch * span.D / (slope * slope * slope * stretch)
         gradient[a.slot] = by_a * a.rate + jacobian * a.bend
@@ -130,7 +150,13 @@ def pull_back_item(span: Any, rows: Any, position: Floats, gradient: Floats, jac
     elif c.slot >= 0 or d.slot >= 0:
         above_c, below_d = span.above_c, span.below_d
         shared = jacobian / (above_c + below_d)
-        by_up = _pull_back_inset(c, gradient, c.d_value, (by_level - jacobian) / above_c + shared, jacobian)
-        by_down = _pull_back_inset(d, gradient, -d.d_value, shared - (by_level + jacobian) / below_d, jacobian)
+        by_up = _pull_back_inset(
+            c, gradient, c.d_value, (by_level - jacobian) / above_c + shared, jacobian
+        )
+        by_down = _pull_back_inset(
+            d, gradient, -d.d_value, shared - (by_level + jacobian) / below_d, jacobian
+        )
         up, down = _logistic(position[b.slot])
-        gradient[b.slot] = (by_up - by_down) * (d.upper - c.lower) * up * down + jacobian * (down - up)
+        gradient[b.slot] = (by_up - by_down) * (d.upper - c.lower) * up * down + jacobian * (
+            down - up
+        )

@@ -17,7 +17,13 @@ PRODUCT, D_THETA = range(2)  # rows of `Work.by_pattern` here. `Work.joints` hol
 
 @inner
 def _responses(work: Work) -> float:
-    items, steps, points, table, counts = work.items, work.steps, work.points, work.table, work.counts
+    items, steps, points, table, counts = (
+        work.items,
+        work.steps,
+        work.points,
+        work.table,
+        work.counts,
+    )
     product, by_theta = along(work.by_pattern, PRODUCT), along(work.by_pattern, D_THETA)
     chunks, value = points.shape[1] // WIDTH, filled(0.0)
     for chunk in range(chunks):

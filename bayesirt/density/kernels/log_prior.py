@@ -50,7 +50,9 @@ def add_log_prior(rows: Any) -> float:
         if row.shape == NONE:
             continue
         linked, rate = _linked(row.link, x)
-        location, centre_rate = _linked(row.link, rows[row.centre].value) if row.centre >= 0 else (row.location, 0.0)
+        location, centre_rate = (
+            _linked(row.link, rows[row.centre].value) if row.centre >= 0 else (row.location, 0.0)
+        )
         scale = rows[row.spread].value if row.spread >= 0 else row.scale
         z = (linked - location) / scale
         height, slope = _bell(row.shape, row.nu, z)

@@ -37,4 +37,6 @@ class Model(NamedTuple):
     no_posteriors: Floats
 
 
-MODEL_TYPE = numba_type(Model, [ROW, SPAN, float, CELL, (float, 2), float, (float, 2), float, (float, 2)])
+MODEL_TYPE = numba_type(
+    Model, [ROW, SPAN, float, CELL, (float, 2), float, (float, 2), float, (float, 2)]
+)

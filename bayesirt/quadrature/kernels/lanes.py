@@ -47,13 +47,17 @@ def _all(value: float) -> Any:
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), order))
+    return builder.shuffle_vector(
+        vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), order)
+    )
 
 
 def _spread(builder: Any, value: Any) -> Any:
     if value.type == _FLOATS:
         return value
-    return _shuffle(builder, builder.insert_element(_all(0.0), value, ir.IntType(32)(0)), [0] * WIDTH)
+    return _shuffle(
+        builder, builder.insert_element(_all(0.0), value, ir.IntType(32)(0)), [0] * WIDTH
+    )
 
 
 def _larger(builder: Any, x: Any, y: Any) -> Any:
@@ -82,7 +86,9 @@ def _define_operator(function: Any, build: Any) -> None:
     type_callable(function)(lambda context: lambda x, y: LANES if (x, y) in pairs else None)
     for pair in pairs:
         lower_builtin(function, *pair)(
-            lambda context, builder, signature, xy: build(builder, *(_spread(builder, v) for v in xy))
+            lambda context, builder, signature, xy: build(
+                builder, *(_spread(builder, v) for v in xy)
+            )
         )
 
 
@@ -108,7 +114,9 @@ def _reduction(join: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = arguments[0]
         for gap in (4, 2, 1):
-            vector = join(builder, vector, _shuffle(builder, vector, [at ^ gap for at in range(WIDTH)]))
+            vector = join(
+                builder, vector, _shuffle(builder, vector, [at ^ gap for at in range(WIDTH)])
+            )
         return builder.extract_element(vector, ir.IntType(32)(0))
 
     return types.float64(LANES), build
@@ -139,7 +147,9 @@ def exp(typing: Any, lanes: Any) -> Any:
         for part in (_LOG_2_HIGH, _LOG_2_LOW):
             x = _multiply_add(builder, n, _all(-part), x)
         power = builder.bitcast(builder.shl(builder.bitcast(shifted, _INTEGERS), _all(52)), _FLOATS)
-        return builder.fmul(_polynomial(builder, x, [1 / math.factorial(k) for k in range(13)]), power)
+        return builder.fmul(
+            _polynomial(builder, x, [1 / math.factorial(k) for k in range(13)]), power
+        )
 
     return LANES(LANES), build
 
@@ -162,7 +172,9 @@ def log(typing: Any, lanes: Any) -> Any:
     return LANES(LANES), build
 
 
-def _run(context: Any, builder: Any, kind: Any, table: Any, row: Any, chunk: Any, down: bool) -> Any:
+def _run(
+    context: Any, builder: Any, kind: Any, table: Any, row: Any, chunk: Any, down: bool
+) -> Any:
     array = context.make_array(kind)(context, builder, table)
     chunks = builder.ashr(builder.extract_value(array.shape, 1), ir.IntType(64)(3))
     first = builder.bitcast(array.data, _FLOATS.as_pointer())
@@ -183,7 +195,11 @@ def along(typing: Any, table: Any, row: Any) -> Any:
 def downward(typing: Any, table: Any, row: Any, chunk: Any) -> Any:
     """View one chunk of the rows from `row` on as a sequence of lanes."""
     return RUN(table, types.int64, types.int64), lambda context, builder, signature, given: _run(
-        context, builder, table, *given, down=True  # type: ignore[misc]
+        context,
+        builder,
+        table,
+        *given,
+        down=True,  # type: ignore[misc]
     )
 
 
@@ -194,7 +210,9 @@ def _address(context: Any, builder: Any, signature: Any, given: Any) -> Any:
 
 
 type_callable(operator.getitem)(lambda context: lambda run, at: LANES if run == RUN else None)
-type_callable(operator.setitem)(lambda context: lambda run, at, x: types.none if run == RUN else None)
+type_callable(operator.setitem)(
+    lambda context: lambda run, at, x: types.none if run == RUN else None
+)
 
 
 @lower_builtin(operator.getitem, _Run, types.Integer)  # type: ignore[untyped-decorator]

@@ -27,7 +27,9 @@ def tabulate_groups(groups: Any, points: Floats, table: Floats, first_row: int) 
 
 
 @inner
-def pull_back_groups(groups: Any, points: Floats, table: Floats, counts: Floats, first_row: int) -> None:
+def pull_back_groups(
+    groups: Any, points: Floats, table: Floats, counts: Floats, first_row: int
+) -> None:
     """Write the derivatives for each group's mean and SD."""
     theta, chunks = along(points, THETA), points.shape[1] // WIDTH
     for g in range(len(groups)):
@@ -43,7 +45,9 @@ def pull_back_groups(groups: Any, points: Floats, table: Floats, counts: Floats,
 
 
 @inner
-def tilt_patterns(groups: Any, coefficients: Any, patterns: Any, covariates: Floats, by_pattern: Floats) -> None:
+def tilt_patterns(
+    groups: Any, coefficients: Any, patterns: Any, covariates: Floats, by_pattern: Floats
+) -> None:
     """Write each pattern's shift, tilt and offset."""
     for p in range(len(patterns)):
         group, shift = groups[patterns[p].group], 0.0
@@ -55,13 +59,18 @@ def tilt_patterns(groups: Any, coefficients: Any, patterns: Any, covariates: Flo
 
 
 @inner
-def pull_back_tilts(groups: Any, coefficients: Any, patterns: Any, covariates: Floats, by_pattern: Floats) -> None:
+def pull_back_tilts(
+    groups: Any, coefficients: Any, patterns: Any, covariates: Floats, by_pattern: Floats
+) -> None:
     """Write the derivatives for the coefficients, and add to those of the groups."""
     for k in range(len(coefficients)):
         coefficients[k].d_value = 0.0
     for p in range(len(patterns)):
         group, shift = groups[patterns[p].group], by_pattern[SHIFT, p]
-        above, per_variance = by_pattern[MEAN, p] - group.mean, patterns[p].weight / (group.sd * group.sd)
+        above, per_variance = (
+            by_pattern[MEAN, p] - group.mean,
+            patterns[p].weight / (group.sd * group.sd),
+        )
         for k in range(len(coefficients)):
             coefficients[k].d_value += per_variance * (above - shift) * covariates[k, p]
         group.d_mean -= per_variance * shift

@@ -26,7 +26,9 @@ ITEM = record("formula steps first_row first_step first_curve", "slope c d d_slo
 VALUE = record("", "value d_value")
 GROUP = record("", "mean sd d_mean d_sd")
 # A pattern multiplies the rows `factors[start:stop]`, over the chunks `low:high` of the grid.
-PATTERN = np.dtype([("start", "u4"), ("stop", "u4"), *record("low high group long", "weight").descr], align=True)
+PATTERN = np.dtype(
+    [("start", "u4"), ("stop", "u4"), *record("low high group long", "weight").descr], align=True
+)
 BATCH = 32
 
 THETA = 0  # the row of `Work.points`
@@ -71,4 +73,6 @@ class Work(NamedTuple):
     by_pattern: Floats
 
 
-WORK_TYPE = numba_type(Work, [ITEM, VALUE, GROUP, VALUE, PATTERN, "u4", ("i4", 2), *[(float, 2)] * 8])
+WORK_TYPE = numba_type(
+    Work, [ITEM, VALUE, GROUP, VALUE, PATTERN, "u4", ("i4", 2), *[(float, 2)] * 8]
+)

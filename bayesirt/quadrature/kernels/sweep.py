@@ -39,7 +39,12 @@ def _multiply(patterns: Any, factors: Ints, table: Floats, joints: Floats, masse
             for at in range(start, stop):
                 row = along(table, factors[at])
                 left, right = left * row[chunk], right * row[chunk + 1]
-            joint[chunk], joint[chunk + 1], sums, chunk = left, right, sums + (left + right), chunk + 2
+            joint[chunk], joint[chunk + 1], sums, chunk = (
+                left,
+                right,
+                sums + (left + right),
+                chunk + 2,
+            )
         if chunk < high:
             left = filled(1.0)
             for at in range(start, stop):
@@ -68,7 +73,9 @@ def _count(patterns: Any, factors: Ints, counts: Floats, joints: Floats, masses:
 
 
 @inner
-def _multiply_in_logs(pattern: Any, factors: Ints, table: Floats, joint: Any) -> tuple[float, float]:
+def _multiply_in_logs(
+    pattern: Any, factors: Ints, table: Floats, joint: Any
+) -> tuple[float, float]:
     """Write a product that would underflow, divided by its peak. Return its sum and log peak."""
     peak, sums = filled(-1e300), filled(0.0)
     for chunk in range(pattern.low, pattern.high):
@@ -106,11 +113,15 @@ def _sweep(work: Work, counting: bool, posteriors: Floats) -> float:
         for p in range(len(patterns)):
             log_peak = 0.0
             if work.patterns[first].long or not masses[p] > 1e-200:
-                masses[p], log_peak = _multiply_in_logs(patterns[p], factors, table, along(joints, p))
+                masses[p], log_peak = _multiply_in_logs(
+                    patterns[p], factors, table, along(joints, p)
+                )
             by_pattern[LOG_LIKELIHOOD, first + p] = log_peak
         for p in range(len(patterns) if len(work.coefficients) else 0):
             tilt, offset = by_pattern[TILT, first + p], by_pattern[OFFSET, first + p]
-            masses[p], by_pattern[MEAN, first + p] = _tilt(patterns[p], theta, along(joints, p), tilt, offset)
+            masses[p], by_pattern[MEAN, first + p] = _tilt(
+                patterns[p], theta, along(joints, p), tilt, offset
+            )
         log_likelihood = along(by_pattern, LOG_LIKELIHOOD)
         for chunk in range(first // WIDTH, (first + len(patterns) + WIDTH - 1) // WIDTH):
             log_likelihood[chunk] = log(along(by_pattern, MASS)[chunk]) + log_likelihood[chunk]
@@ -154,7 +165,10 @@ def evaluate(work: Work, task: int, posteriors: Floats) -> float:
             left, right = along(counts, pairs[at, 0]), along(counts, pairs[at, 1])
             product = along(counts, first_product + at)
             for chunk in range(chunks):
-                left[chunk], right[chunk] = left[chunk] + product[chunk], right[chunk] + product[chunk]
+                left[chunk], right[chunk] = (
+                    left[chunk] + product[chunk],
+                    right[chunk] + product[chunk],
+                )
     if task != VALUE_ONLY:
         pull_back_items(work.items, work.steps, points, work.curves, table, counts, work.scratch)
         pull_back_groups(groups, points, table, counts, first_group)

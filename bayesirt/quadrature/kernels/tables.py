@@ -38,7 +38,10 @@ def tabulate_items(items: Any, steps: Any, points: Floats, curves: Floats, table
                 passing = 1.0 / (1.0 + odds_against)
                 up[chunk], down[chunk] = passing, odds_against * passing
         for chunk in range(chunks):
-            up, down = downward(curves, item.first_curve, chunk), downward(curves, item.first_curve + m, chunk)
+            up, down = (
+                downward(curves, item.first_curve, chunk),
+                downward(curves, item.first_curve + m, chunk),
+            )
             prob = downward(table, item.first_row, chunk)
             if item.formula == ASYMPTOTIC:
                 asymptotic(m, up, down, c, d, prob)
@@ -50,7 +53,13 @@ def tabulate_items(items: Any, steps: Any, points: Floats, curves: Floats, table
 
 @inner
 def pull_back_items(
-    items: Any, steps: Any, points: Floats, curves: Floats, table: Floats, counts: Floats, scratch: Floats
+    items: Any,
+    steps: Any,
+    points: Floats,
+    curves: Floats,
+    table: Floats,
+    counts: Floats,
+    scratch: Floats,
 ) -> None:
     """Write the derivatives of ``sum(counts * log(table))`` for the items' parameters."""
     theta, chunks = along(points, THETA), points.shape[1] // WIDTH
@@ -64,7 +73,10 @@ def pull_back_items(
                 weight[chunk] = count[chunk] / larger(prob[chunk], 1e-290)
         by_c = by_d = by_slope = filled(0.0)
         for chunk in range(chunks):
-            up, down = downward(curves, item.first_curve, chunk), downward(curves, item.first_curve + m, chunk)
+            up, down = (
+                downward(curves, item.first_curve, chunk),
+                downward(curves, item.first_curve + m, chunk),
+            )
             prob, weight = downward(table, item.first_row, chunk), downward(scratch, 0, chunk)
             gradient = downward(scratch, m + 1, chunk)
             if item.formula == ASYMPTOTIC:
