@@ -3,11 +3,11 @@
 import sys
 import warnings
 
-import loky
 import numpy as np
 import pandas as pd
 
 import bayesirt as irt
+from benchmarks.workers import workers
 
 PERSONS, ITEMS = 2000, 20
 
@@ -30,7 +30,7 @@ def one_run(run, missing):
 
     def fit(scores, family):
         return irt.fit(
-            by_design(scores, missing), family, seed=run, draws=250, cores=1, progress=False
+            by_design(scores, missing), family, seed=run, draws=300, mend=False, cores=1, progress=False
         )
 
     right = simulate(rng.lognormal(0, 0.3, ITEMS))
@@ -40,6 +40,7 @@ def one_run(run, missing):
         "Right model: any item flagged": irt.item_fit(true)["flagged"].any(),
         "Right model: any pair flagged": irt.pair_fit(true)["flagged"].any(),
         "Right model: share of persons flagged": irt.person_fit(true)["flagged"].mean(),
+        "Right model: persons with p below 0.05": np.mean(irt.person_fit(true)["p_value"] < 0.05),
         "LOO prefers the true 2PL to Rasch by 2 SE": abs(ranking["elpd_diff"]) > 2 * ranking["dse"],
     }
 
@@ -72,7 +73,7 @@ def one_run(run, missing):
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 100
     one_run(0, False)  # fills the compiler's cache before the workers start
-    with loky.ProcessPoolExecutor() as pool:
+    with workers() as pool:
         designs = {"complete": False, "40% missing": True}
         rates = {
             name: pd.DataFrame(pool.map(one_run, range(runs), [gaps] * runs)).mean()

@@ -2,11 +2,11 @@
 
 import warnings
 
-import loky
 import numpy as np
 import pandas as pd
 
 import bayesirt as irt
+from benchmarks.workers import workers
 
 
 def one_run(run):
@@ -33,7 +33,7 @@ def one_run(run):
 
 if __name__ == "__main__":
     one_run(0)  # fills the compiler's cache before the workers start
-    with loky.ProcessPoolExecutor() as pool:
+    with workers() as pool:
         print(
             pd.DataFrame(pool.map(one_run, range(200)))
             .agg(["mean", "sem"])

@@ -3,11 +3,11 @@
 import sys
 import warnings
 
-import loky
 import numpy as np
 import pandas as pd
 
 import bayesirt as irt
+from benchmarks.workers import workers
 
 
 def one_run(run):
@@ -35,7 +35,7 @@ def one_run(run):
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 100
     one_run(0)  # fills the compiler's cache before the workers start
-    with loky.ProcessPoolExecutor() as pool:
+    with workers() as pool:
         print(
             f"{runs} runs\n{pd.DataFrame(pool.map(one_run, range(runs))).mean().to_string(float_format='{:.2%}'.format)}"
         )

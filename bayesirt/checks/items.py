@@ -1,4 +1,4 @@
-"""Does each item behave as the model says?"""
+"""Check whether each item behaves as the model says."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""Do items depend on each other beyond what one ability explains?"""
+"""Check whether items depend on each other beyond what one ability explains."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -20,7 +20,7 @@ from bayesirt.quadrature.patterns import unmerged
 from bayesirt.quadrature.sums import as_matrix
 
 LEAST_TOGETHER = 20  # persons who answered both items
-LEAST_Q3 = 0.1  # a smaller excess is not flagged, however sure
+LEAST_Q3 = 0.07  # a smaller excess is not flagged, however sure
 MOST_ITEMS = 3000
 
 
@@ -156,7 +156,8 @@ def pair_fit(
         A row for each pair that at least 20 persons answered: item1, item2, n, and both
         ``odds_ratio`` (polytomous items are cut at their mean) and ``q3`` (the correlation of
         residuals at the EAP), each with its prediction, its z and the share of replicates above
-        it. ``flagged`` needs both z to pass `fdr`, and Q3 to be 0.1 from its prediction.
+        it. ``flagged`` needs Q3's z, held to within 1 of the odds ratio's, to pass `fdr`, and Q3
+        to be 0.07 from its prediction.
 
     References
     ----------
@@ -192,8 +193,8 @@ def pair_fit(
         )
 
     observed, predicted, z, p = _against_replicates(statistics, data.score, replicator)
-    # Either statistic alone has heavy tails where a category is rare.
-    weaker = np.abs(z).min(axis=0) * (z[0] * z[1] > 0)
+    # Q3 is the sharper, but has heavy tails where a category is rare, and the log odds do not.
+    weaker = np.minimum(np.abs(z[1]), np.abs(z[0]) + 1) * (z[0] * z[1] > 0)
     large = np.abs(observed[1] - predicted[1]) >= LEAST_Q3
     items = np.array(data.items, object)
     columns = {

@@ -1,14 +1,15 @@
-"""Whose answers do not hang together?"""
+"""Find persons whose answers do not hang together."""
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import ndtr
 
 from bayesirt.arrays import Floats
 from bayesirt.checks.flagging import discoveries
 from bayesirt.checks.replicates import require_fit
 from bayesirt.inference.result import Fit
-from bayesirt.prob.curves import Curves
+from bayesirt.prob.curves import TINY, Curves
 from bayesirt.quadrature.patterns import distinct_persons
 from bayesirt.quadrature.sums import choices
 from bayesirt.scoring.lattice import Lattice
@@ -17,13 +18,21 @@ LEAST_LZ = 2.0
 _DRAWS = 10
 
 
-def _tables(curves: Curves, theta: Floats) -> Floats:
-    """Return, side by side, each category's log probability and its item's three cumulants."""
+def _terms(curves: Curves, theta: Floats) -> Floats:
+    """Return what each response adds to a person's sums, with a row for each point and category.
+
+    With w the centred log probability and s its derivative in ability, these are w and s
+    themselves, and the item's expected ww, ws, ss, www, wws, wss and sss.
+    """
     log_prob = curves.log_prob(theta)
     prob = np.exp(log_prob)
-    mean = curves.by_item(prob * log_prob)[curves.row_item]
-    higher = [curves.by_item(prob * (log_prob - mean) ** k)[curves.row_item] for k in (2, 3)]
-    return np.hstack([log_prob, mean, *higher])
+
+    def expected(values: Floats) -> Floats:
+        return curves.by_item(prob * values)[curves.row_item]
+
+    w, s = log_prob - expected(log_prob), curves.rate(theta) / np.maximum(prob, TINY)
+    products = [w * w, w * s, s * s, w * w * w, w * w * s, w * s * s, s * s * s]
+    return np.transpose([w, s, *map(expected, products)]).reshape(-1, 9)
 
 
 def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
@@ -38,43 +47,39 @@ def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A row a person: ``answered``; ``lz``, the standardised log-likelihood, averaged over the
-        posterior; ``p_value``, the chance that a replicate at the same ability is less likely,
-        from the first three cumulants; and ``flagged``, which needs that to pass `fdr` and lz to
-        be -2 or less. With under two responses the statistics are NaN.
+        A row a person: ``answered``; ``lz``, the log-likelihood standardised so that it allows
+        for ability being estimated, averaged over draws of the items; ``p_value``, the chance
+        that a replicate is less likely, from its first three cumulants; and ``flagged``, which
+        needs that to pass `fdr` and lz to be -2 or less. With under three responses the
+        statistics are NaN.
 
     References
     ----------
-    Drasgow, F., Levine, M. V. and Williams, E. A. (1985). British Journal of Mathematical and
-    Statistical Psychology, 38, 67-86.
+    Snijders, T. A. B. (2001). Psychometrika, 66, 331-342.
     """
     known = require_fit(fit).calibration.thinned(_DRAWS)
     of_person, firsts = distinct_persons(fit.data, fit.problem.members)
     data, members = fit.data.take(firsts), fit.problem.members.take(firsts)
     theta = Lattice(known, members).grid(int(data.answered.max())).theta
-    lz, p_value = np.zeros((2, len(data)))
+    (lz, p_value), rows, ones = np.zeros((2, len(data))), data.rows(), np.ones(len(data.score))
     for draw in range(known.draws):
-        tables, (centre, sd) = (
-            _tables(known.curves.draw(draw), theta),
-            known.population.draw(draw).of(members),
-        )
-        for piece, chosen in choices(data, tables.shape[1]):
-            sums = (chosen @ tables).reshape(-1, 4, len(theta))
-            logs = sums[:, 0] - 0.5 * ((theta - centre[piece, None]) / sd[piece, None]) ** 2
-            logs -= logs.max(axis=1, keepdims=True)
-            person, point = np.nonzero(logs > -14)
-            mass, (observed, mean, variance, third) = (
-                np.exp(logs[person, point]),
-                sums[person, :, point].T,
-            )
-            mass /= np.bincount(person, mass)[person] * known.draws
-            spread = np.sqrt(variance + 1e-12)
-            z, skew = (observed - mean) / spread, np.minimum(third / spread**3, -1e-4)
-            # The log-likelihood is about a mirrored gamma, which a cube root makes normal.
-            normal = 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6
-            lz[piece] += np.bincount(person, mass * z)
-            p_value[piece] += np.bincount(person, mass * ndtr(normal))
-    lz[data.answered < 2] = p_value[data.answered < 2] = np.nan
+        curves, (mean, sd) = known.curves.draw(draw), known.population.draw(draw).of(members)
+        log_prob, point = curves.log_prob(theta), np.empty(len(data), np.int32)
+        for piece, chosen in choices(data, len(theta)):
+            log_prior = -0.5 * ((theta - mean[piece, None]) / sd[piece, None]) ** 2
+            point[piece] = np.argmax(chosen @ log_prob + log_prior, axis=1)
+        cells = np.repeat(point * len(log_prob), data.answered) + rows
+        picks = sparse.csr_array((ones, cells, data.start), shape=(len(data), log_prob.size))
+        w, s, ww, ws, ss, www, wws, wss, sss = (picks @ _terms(curves, theta)).T
+        # What an error in ability would explain is taken out of the log-likelihood.
+        part = ws / (ss + sd**-2)
+        spread = np.sqrt(np.maximum(ww - part * ws, 1e-12))
+        z = (w - part * (s - (theta[point] - mean) / sd**2)) / spread
+        skew = np.minimum((www - part * (3 * wws - part * (3 * wss - part * sss))) / spread**3, -1e-4)
+        # It is about a mirrored gamma, which a cube root makes normal.
+        p_value += ndtr(6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6) / known.draws
+        lz += z / known.draws
+    lz[data.answered < 3] = p_value[data.answered < 3] = np.nan
     columns = {
         "answered": data.answered[of_person],
         "lz": lz[of_person],

@@ -1,4 +1,4 @@
-"""Does the model reproduce the test as a whole?"""
+"""Check whether the model reproduces the test as a whole."""
 
 from dataclasses import dataclass
 

@@ -124,10 +124,10 @@ def _rescored(data: Responses, codings: Mapping[str, Coding], saved: bool) -> Re
         scores = list(range(own.categories))
         if item in seen and by_answer:
             scores = [known[item].score(code) for code in own.codes]
-        elif not own.key and set(own.codes) <= set(codings[item].codes) and own.declared:
-            # Reversed within the range that this file happens to show.
-            if codings[item].declared and not codings[item].key:
-                scores = [codings[item].score(code) for code in own.codes]
+        elif codings[item].declared and not codings[item].key and own.declared and not own.key:
+            # A small file may have been reversed within less than the item's whole range.
+            known_scores = [codings[item].score(code) for code in own.codes]
+            scores = scores if UNKNOWN in known_scores else known_scores
         if any(scores[score] >= codings[item].categories for score in used[item]):
             raise InputError(
                 f"Item {item} has {codings[item].categories} categories, but the data has "

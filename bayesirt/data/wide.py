@@ -131,7 +131,7 @@ def with_id(
     within_limit("persons", len(table.frame))
     if id is None:
         indexed = table.frame.index.name is not None or table.frame.index.dtype.kind != "i"
-        column = None if indexed else find_id(table, set(map(label_of, spoken_for)), text)
+        column = None if indexed else find_id(table, set(map(label_of, spoken_for)) - {""}, text)
     elif id is False or (id == table.frame.index.name and id not in table.frame):
         column = None
     else:

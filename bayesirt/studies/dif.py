@@ -1,4 +1,4 @@
-"""Differential item functioning: do groups of equal ability answer an item alike?"""
+"""Differential item functioning: whether groups of equal ability answer an item alike."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
