@@ -30,7 +30,13 @@ def one_run(run, missing):
 
     def fit(scores, family):
         return irt.fit(
-            by_design(scores, missing), family, seed=run, draws=300, mend=False, cores=1, progress=False
+            by_design(scores, missing),
+            family,
+            seed=run,
+            draws=300,
+            mend=False,
+            cores=1,
+            progress=False,
         )
 
     right = simulate(rng.lognormal(0, 0.3, ITEMS))

@@ -75,7 +75,9 @@ def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
         part = ws / (ss + sd**-2)
         spread = np.sqrt(np.maximum(ww - part * ws, 1e-12))
         z = (w - part * (s - (theta[point] - mean) / sd**2)) / spread
-        skew = np.minimum((www - part * (3 * wws - part * (3 * wss - part * sss))) / spread**3, -1e-4)
+        skew = np.minimum(
+            (www - part * (3 * wws - part * (3 * wss - part * sss))) / spread**3, -1e-4
+        )
         # It is about a mirrored gamma, which a cube root makes normal.
         p_value += ndtr(6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6) / known.draws
         lz += z / known.draws

@@ -250,10 +250,7 @@ def _families(
     ]
     if wide:
         codes = listing(
-
-                f"{code:g}" if isinstance(code, float) else code
-                for code in data.codings[wide[0]].codes
-
+            f"{code:g}" if isinstance(code, float) else code for code in data.codings[wide[0]].codes
         )
         raise InputError(
             f"The {families[wide[0]].name} is for two categories, but these have more: "

@@ -78,8 +78,10 @@ class ItemBank(Mapping[str, Item]):
         return self.ability.to_frame()
 
     @classmethod
-    def from_frame(cls, table: pd.DataFrame, sigma: float | None = None) -> ItemBank:
-        """Read a table of the form that `to_frame` writes.
+    def from_frame(
+        cls, table: pd.DataFrame, sigma: float | None = None, *, family: str | None = None
+    ) -> ItemBank:
+        """Read a table of the form that `to_frame` writes, or the coefficients from R's mirt.
 
         Parameters
         ----------
@@ -87,6 +89,9 @@ class ItemBank(Mapping[str, Item]):
             A row an item. Columns that are not needed may be left out.
         sigma : float, optional
             The SD of ability. By default the table's column ``sigma``, or else 1.
+        family : str, optional
+            For rows that state none, where the parameters fit several, as a and b1.. fit the GRM
+            and the GPCM.
 
         Returns
         -------
@@ -100,7 +105,7 @@ class ItemBank(Mapping[str, Item]):
             return float(values[0]) if len(values) else default
 
         sigma = stated("sigma", 1) if sigma is None else sigma
-        return cls(items_from_frame(table), sigma, mu=stated("mu", 0))
+        return cls(items_from_frame(table, family), sigma, mu=stated("mu", 0))
 
     def to_frame(self) -> pd.DataFrame:
         """Tabulate the items.

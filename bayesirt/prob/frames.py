@@ -10,9 +10,10 @@ import pandas as pd
 from bayesirt.errors import InputError, listing
 from bayesirt.prob.families import FAMILIES, NEUTRAL, family_named
 from bayesirt.prob.item import Item
+from bayesirt.prob.mirt import is_from_mirt, translated
 
 _STEP = re.compile(r"([bd])(\d+)")
-_FOREIGN = re.compile(r"a\d+|g|u|intercept\d*|[ABC]|B\d+")  # parameters under other conventions
+_FOREIGN = re.compile(r"intercept\d*|[ABC]|B\d+")  # parameters under other conventions
 
 
 def items_to_frame(items: Mapping[str, Item]) -> pd.DataFrame:
@@ -30,7 +31,7 @@ def items_to_frame(items: Mapping[str, Item]) -> pd.DataFrame:
     return table.reindex(columns=["item", "family", "a", "b", "c", "d", *steps, "D"])
 
 
-def items_from_frame(table: pd.DataFrame) -> dict[str, Item]:
+def items_from_frame(table: pd.DataFrame, family: str | None = None) -> dict[str, Item]:
     """Read items from a table. Without a column ``item``, the index holds the labels."""
     table = table.rename(columns=lambda name: str(name).strip())
     table = table.rename(columns=lambda name: name.lower() if len(name) > 3 else name)
@@ -48,18 +49,19 @@ def items_from_frame(table: pd.DataFrame) -> dict[str, Item]:
         labels = [f"Q{row + 1}" for row in table.index]
     else:
         labels = table.index
-    items = {}
+    items, from_mirt = {}, is_from_mirt(table.columns)
     for label, row in zip(map(str, labels), table.to_dict("records"), strict=True):
         if label in items:
             raise InputError(f"Item {label} has two rows in the item table. Keep one.")
         try:
-            items[label] = _item({name: cell for name, cell in row.items() if pd.notna(cell)})
+            cells = {name: cell for name, cell in row.items() if pd.notna(cell)}
+            items[label] = _item(translated(cells) if from_mirt else cells, family)
         except InputError as error:
             raise InputError(f"Item {label}: {error}") from None
     return items
 
 
-def _item(cells: dict[str, Any]) -> Item:
+def _item(cells: dict[str, Any], default: str | None) -> Item:
     given = {name: cells[name] for name in "abcdD" if name in cells}
     for name in "bd":
         steps = sorted(int(m[2]) for m in map(_STEP.fullmatch, cells) if m and m[1] == name)
@@ -70,7 +72,11 @@ def _item(cells: dict[str, Any]) -> Item:
         if name in given and given[name] != NEUTRAL.get(name):
             raise InputError(f"it has both {name} and {name}1. Leave one of them empty.")
         given[name] = [cells[f"{name}{step}"] for step in steps]
-    family = cells.get("family")
+    # In a mixed table, a family for items with steps is not meant for the others.
+    suits = default is not None and family_named(default).binary == (
+        "b1" not in cells and "d1" not in cells
+    )
+    family = cells.get("family", default if suits else None)
     if family is not None:
         # Tables often fill in c = 0 or a = 1 for families that lack them.
         for name in NEUTRAL.keys() - family_named(family).parameters:

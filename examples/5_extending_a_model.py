@@ -1,0 +1,40 @@
+# %% [markdown]
+# # Extending a model with your own PyMC code
+#
+# A factory returns a plain `pm.Model`. With `ability="explicit"` it has a `theta` for each person,
+# which other parts of a model can use. Here ability predicts a later grade. Regressing on estimated
+# scores would ignore their error; a joint model does not. The data are simulated.
+
+# %%
+import arviz as az
+import numpy as np
+import pymc as pm
+
+import bayesirt as irt
+
+rng = np.random.default_rng(5)
+ability = rng.normal(size=200)
+test = irt.ItemBank([irt.Item(a=1.3, b=b) for b in np.linspace(-1.5, 1.5, 8)])
+answers = test.simulate(theta=ability, seed=rng)
+grade = 0.7 * ability + rng.normal(0, 0.6, size=200)
+
+# %%
+with irt.models.two_pl(answers, ability="explicit") as model:
+    effect = pm.Normal("effect", 0, 1)
+    noise = pm.HalfNormal("noise", 1)
+    pm.Normal("grade", effect * model["theta"], noise, observed=grade, dims="person")
+    idata = pm.sample(chains=2, random_seed=1, progressbar=False)
+
+# %% [markdown]
+# `pm.sample` makes none of the checks that `irt.fit` does, so read R-hat and the ESS yourself.
+
+# %%
+print(az.summary(idata, var_names=["effect", "noise", "a"]))
+print("divergences:", int(idata.sample_stats["diverging"].sum()))
+
+# %% [markdown]
+# The true effect is 0.7. The shortcut, through maximum-likelihood-like scores, understates it.
+
+# %%
+scores = irt.score(irt.fit_mode(answers, "2PL"), answers, method="WLE")["theta"]
+print("slope on WLE scores:", np.polyfit(scores, grade, 1)[0].round(2))

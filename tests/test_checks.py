@@ -1,0 +1,123 @@
+"""The checks find planted faults, stay quiet without them, and match direct calculation."""
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import bayesirt as irt
+from tests import oracles
+
+
+@pytest.fixture(scope="module", params=["complete", "booklets"])
+def faulty(request):
+    """Q1 is not monotone, Q7 often repeats Q6, and the first 20 persons answer backwards."""
+    rng = np.random.default_rng(1)
+    theta = rng.normal(size=2000)
+    bank = irt.ItemBank([irt.Item(a=1.5, b=b) for b in rng.permutation(np.linspace(-2, 2, 20))])
+    scores = bank.simulate(theta=theta, seed=rng)
+    scores[:20] = 1 - scores[:20]
+    scores["Q1"] = (rng.random(2000) < 0.85 * np.exp(-((theta - 0.4) ** 2) / 2)).astype(int)
+    scores["Q7"] = np.where(rng.random(2000) < 0.4, scores["Q6"], scores["Q7"])
+    if request.param == "booklets":
+        scores = scores.where((np.arange(20) // 4 - np.arange(2000)[:, None]) % 5 < 4)
+    return irt.fit(scores, "2PL", seed=1)
+
+
+def test_planted_faults_are_flagged(faulty):
+    assert irt.item_fit(faulty).query("flagged")["item"].tolist() == ["Q1"]
+    assert irt.pair_fit(faulty).query("flagged")[["item1", "item2"]].to_numpy().tolist() == [
+        ["Q6", "Q7"]
+    ]
+    persons = irt.person_fit(faulty)
+    assert persons["flagged"][:20].mean() > 0.8
+    assert persons["flagged"][20:].sum() <= 5
+    assert 0.02 < np.mean(persons["p_value"][20:] < 0.05) < 0.07
+    assert irt.model_fit(faulty).srmsr_p < 0.05
+
+
+def test_the_right_model_is_left_alone(mixed):
+    items = irt.item_fit(mixed)
+    assert not items["flagged"].any()
+    assert not irt.pair_fit(mixed)["flagged"].any()
+    assert_allclose(items[["infit", "outfit"]], 1, atol=0.1)
+    assert_allclose(items["item_rest"], irt.item_analysis(mixed.data).items["item_rest"])
+    assert irt.person_fit(mixed).loc["p003"].isna().tolist() == [False, True, True, False]
+    assert irt.empirical_curves(mixed).eval("lower <= observed <= upper").mean() > 0.85
+
+
+def test_unequal_slopes_under_rasch():
+    slopes = [1.6, 0.5] + [1] * 10
+    bank = irt.ItemBank(
+        [
+            irt.Item(a=a, b=b)
+            for a, b in zip(slopes, [0, 0, *np.linspace(-1.5, 1.5, 10)], strict=True)
+        ]
+    )
+    items = irt.item_fit(irt.fit(bank.simulate(2000, 1), "Rasch", seed=1))
+    assert items.query("flagged")["item"].tolist() == ["Q1", "Q2"]
+    assert items["infit"][0] < 0.95 < 1.05 < items["infit"][1]
+
+
+def test_observed_statistics_are_the_textbooks(lsat):
+    scores, bank = lsat.data.to_frame(), lsat.bank()
+    total, pair = scores.sum(axis=1), irt.pair_fit(lsat).iloc[0]
+    cells = pd.crosstab(scores["Item.1"], scores["Item.2"]).to_numpy() + 0.5
+    assert pair["odds_ratio"] == pytest.approx(
+        cells[0, 0] * cells[1, 1] / cells[0, 1] / cells[1, 0]
+    )
+    theta = irt.score(bank, scores)["theta"]
+    residuals = [scores[item] - bank[item].expected_score(theta) for item in ("Item.1", "Item.2")]
+    assert pair["q3"] == pytest.approx(np.corrcoef(residuals)[0, 1], abs=0.005)
+    assert_allclose(
+        irt.empirical_curves(lsat, "Item.3")["observed"], scores["Item.3"].groupby(total).mean()
+    )
+    whole = irt.model_fit(lsat).scores
+    assert_allclose(whole["observed"], np.bincount(total.astype(int)))
+    assert_allclose(whole["predicted"], 1000 * irt.sum_score_table(lsat)["probability"], atol=5)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_loo_is_arvizs_on_the_marginal_likelihood(mixed, tmp_path):
+    mixed.save(tmp_path / "fit.nc")
+    fit = irt.load(tmp_path / "fit.nc")
+    idata, ours = irt.add_groups(fit), irt.loo(fit, draws=4000)
+    first = fit.problem.bank(fit.problem.table.complete(fit.draws[0]))
+    expected = oracles.marginal(first, fit.data.to_frame().iloc[0])
+    assert idata.log_likelihood["responses"][0, 0, 0] == pytest.approx(expected, abs=1e-3)
+    theirs = az.loo(idata)
+    assert_allclose([ours.elpd, ours.se, ours.p], [theirs.elpd, theirs.se, theirs.p], atol=0.02)
+    assert (ours.left_out, ours.n_data_points) == (1, 799)
+    assert_allclose(
+        idata.posterior["theta"].mean(["chain", "draw"]), irt.score(fit)["theta"], atol=0.07
+    )
+    assert idata.prior["a"].median() == pytest.approx(np.exp(0.25), rel=0.03)
+    assert (
+        (idata.posterior_predictive["responses"] < 0) == (idata.observed_data["responses"] < 0)
+    ).all()
+
+
+def test_groups_that_would_not_fit_in_memory(lsat, monkeypatch):
+    import psutil
+
+    monkeypatch.setattr(
+        psutil,
+        "virtual_memory",
+        lambda real=psutil.virtual_memory: real()._replace(available=10**6),
+    )
+    with pytest.raises(irt.InputError, match="would not fit"):
+        irt.add_groups(lsat)
+    assert set(lsat.idata.children) == {"posterior", "sample_stats"}
+
+
+def test_comparison(lsat, mixed):
+    misplaced = irt.fit(lsat.data, "2PL", priors={"b": {"Item.1": 0}}, seed=1)
+    fits = {"misplaced": misplaced, "free": lsat}
+    assert list(irt.compare(fits).index) == ["free", "misplaced"]
+    assert irt.compare_parameters(fits).loc[("Item.1", "b"), ("free", "mean")] == pytest.approx(
+        lsat.bank()["Item.1"].b
+    )
+    for other in (mixed, irt.fit(irt.example_data("lsat6"), "2PL", seed=1)):
+        with pytest.raises(irt.InputError, match="different data"):
+            irt.compare({"one": lsat, "other": other})

@@ -1,0 +1,277 @@
+"""The compiled density against finite differences, brute force and the PyMC model."""
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytensor
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import bayesirt as irt
+from bayesirt.density import search
+from bayesirt.density.density import Density
+from bayesirt.density.kernels.records import FIXED
+from bayesirt.inference.fitting import problem_from
+from bayesirt.priors.distributions import DISTRIBUTIONS
+from bayesirt.priors.drawing import log_prior
+from bayesirt.priors.labelling import variables
+from bayesirt.prob.families import FAMILIES
+from tests import oracles
+from tests.conftest import FAMILIES_OF_MIXED, MIXED
+
+P = irt.Prior
+pytestmark = pytest.mark.filterwarnings("ignore::bayesirt.DataWarning")
+
+CASES = {family: (family, {"D": oracles.EXAMPLES[family].get("D")}) for family in FAMILIES} | {
+    "mixed": (None, {"D": 1.7}),
+    "population": (None, {"group": "group", "covariates": ["x", "kind"], "weights": "weight"}),
+    "pooled": ("3PL", {"pooling": True}),
+    "bounded": (
+        "4PL",
+        {
+            "priors": {
+                "a": P("Uniform", lower=0.2, upper=4),
+                "b": P("Uniform", lower=-4, upper=3),
+                "c": P("Uniform", upper=0.3),
+                "d": P("Uniform", lower=0.7),
+            }
+        },
+    ),
+    "fixed b": (
+        "4PL",
+        {
+            "priors": {
+                "b": {"Q1": 0.5, "Q2": 0},
+                "c": {"Q2": 0.1, "Q3": 0.2},
+                "a": P("Gamma", alpha=4, beta=3),
+            }
+        },
+    ),
+    "bounded thresholds": (
+        "GRM",
+        {"priors": {"b": P("Uniform", lower=-5, upper=4), "a": P("HalfNormal", sigma=2)}},
+    ),
+    "fixed step": (
+        "GPCM",
+        {"priors": {"b": [P("Laplace", mu=0, b=1), 0.2, P("StudentT", nu=4)], "a": 1.2}},
+    ),
+    "fixed offsets": ("GPCM2", {"priors": {"d": {"Q1": [1, 0, -0.5]}, "b": {"Q2": 0.3}}}),
+}
+every_case = pytest.mark.parametrize("case", CASES)
+
+
+def arguments(case):
+    family, model = CASES[case]
+    rng = np.random.default_rng(1)
+    scores = (oracles.example_bank(family) if family else MIXED).simulate(40, rng).astype(float)
+    scores[8:] = scores[8:].mask(rng.random(scores[8:].shape) < 0.1)
+    facts = pd.DataFrame(
+        {
+            "group": np.arange(40) % 2,
+            "x": rng.normal(50, 10, 40),
+            "kind": rng.choice(list("abc"), 40),
+            "weight": rng.uniform(0.5, 2, 40),
+        }
+    )
+    return (
+        irt.read_responses(scores.join(facts), facts=list(facts)),
+        family or FAMILIES_OF_MIXED,
+        model,
+    )
+
+
+def prepared(case, explicit=False):
+    problem = problem_from(*arguments(case))
+    near = search.approximate(problem, np.random.default_rng(0), may_be_explicit=explicit)
+    points = 0.7 * np.random.default_rng(2).normal(size=(3, len(near.frame.origin)))
+    return problem, near, points
+
+
+def differences(function, x):
+    return np.array(
+        [(function(x + step) - function(x - step)) / 2e-5 for step in 1e-5 * np.eye(len(x))]
+    )
+
+
+@every_case
+def test_the_gradient_and_the_jacobian(case):
+    _, near, points = prepared(case)
+    density, without = (
+        Density(near.posterior, near.frame),
+        Density(near.posterior, near.frame, jacobian=0),
+    )
+    assert_allclose(
+        density(points[0])[1], differences(lambda x: density(x)[0], points[0]), atol=1e-6
+    )
+    assert_allclose(
+        without(points[0])[1], differences(lambda x: without(x)[0], points[0]), atol=1e-6
+    )
+    sampled = near.posterior.layout.rows["slot"] > FIXED
+    measured = [
+        np.linalg.slogdet(differences(lambda x: density.values(x)[sampled], x))[1] for x in points
+    ]
+    assert_allclose(
+        np.diff([density(x)[0] - without(x)[0] for x in points]), np.diff(measured), atol=1e-6
+    )
+
+
+@every_case
+def test_the_density_is_brute_force_times_the_prior(case):
+    problem, near, points = prepared(case)
+    density, table, expected = Density(near.posterior, near.frame, jacobian=0), problem.table, []
+    for x in points:
+        values = density.values(x)
+        bank, people = table.bank(values), table.population(values).of(problem.members)
+        each = [
+            oracles.marginal(bank, *person)
+            for person in zip(problem.data.to_frame().to_numpy(), *people, strict=True)
+        ]
+        expected.append(
+            np.sum(each * np.array(1 if problem.weights is None else problem.weights))
+            + log_prior(table, values[None]).sum()
+        )
+    assert_allclose(np.diff([density(x)[0] for x in points]), np.diff(expected), atol=2e-3)
+
+
+def pymc_logp(model, table, theta=None):
+    """Return the model's log density, with no Jacobian, as a function of the table's values."""
+    logp = pytensor.function(
+        model.value_vars, model.logp(jacobian=False), mode="FAST_COMPILE", on_unused_input="ignore"
+    )
+    # Where each variable's entries stand in the table is read off the model's own graph.
+    shown = variables(table, table.reported)
+    names = [name for name in shown if model[name] in model.deterministics]
+    inputs = [each for each in model.free_RVs if each.name != "theta"]
+    shapes = [model.initial_point()[model.rvs_to_values[each].name].shape for each in inputs]
+    shapes = [
+        (*shape[:-1], shape[-1] + 1) if "zerosum" in model.rvs_to_values[each].name else shape
+        for each, shape in zip(inputs, shapes, strict=True)
+    ]
+    tags = [
+        1000.0 * (k + 1) + np.arange(np.prod(shape)).reshape(shape)
+        for k, shape in enumerate(shapes)
+    ]
+    seen = dict(
+        zip(
+            names,
+            pytensor.function(
+                inputs,
+                [model[name] for name in names],
+                mode="FAST_COMPILE",
+                on_unused_input="ignore",
+            )(*tags),
+            strict=True,
+        )
+    )
+    seen |= {each.name: tag for each, tag in zip(inputs, tags, strict=True) if each.name in shown}
+    row_of = {
+        tag: row
+        for name in seen
+        for tag, row in zip(np.ravel(seen[name]), shown[name].rows.ravel(), strict=True)
+    }
+
+    def at(values, theta=theta):
+        given = {
+            each: values[np.vectorize(row_of.get)(tag)]
+            for each, tag in zip(inputs, tags, strict=True)
+        }
+        point = []
+        for each in model.free_RVs:
+            value, transform = given.get(each, theta), model.rvs_to_transforms[each]
+            point.append(
+                value
+                if transform is None
+                else transform.forward(pytensor.tensor.as_tensor(value), *each.owner.inputs).eval(
+                    mode="FAST_COMPILE"
+                )
+            )
+        return float(logp(*point))
+
+    return at
+
+
+@every_case
+@pytest.mark.filterwarnings("ignore:divide by zero:RuntimeWarning")
+def test_the_density_is_the_pymc_models(case):
+    problem, near, points = prepared(case)
+    data, family, model = arguments(case)
+    density, logp = (
+        Density(near.posterior, near.frame, jacobian=0),
+        pymc_logp(irt.models.mixed(data, family, **model), problem.table),
+    )
+    assert_allclose(
+        np.diff([density(x)[0] for x in points]),
+        np.diff([logp(density.values(x)) for x in points]),
+        atol=2e-3,
+    )
+
+
+@pytest.mark.parametrize("case", [*FAMILIES, "mixed"])
+@pytest.mark.filterwarnings("ignore:divide by zero:RuntimeWarning")
+def test_one_ability_a_person(case, monkeypatch):
+    monkeypatch.setattr(search, "suits_explicit", lambda problem: True)
+    problem, near, points = prepared(case, explicit=True)
+    data, family, model = arguments(case)
+    density = Density(near.posterior, near.frame, jacobian=0)
+    assert_allclose(
+        density(points[0])[1], differences(lambda x: density(x)[0], points[0]), atol=1e-6
+    )
+    logp = pymc_logp(irt.models.mixed(data, family, ability="explicit", **model), problem.table)
+    expected = [logp(density.values(x), density.position(x)[-40:]) for x in points]
+    assert_allclose(np.diff([density(x)[0] for x in points]), np.diff(expected), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in DISTRIBUTIONS if "Flat" not in name and name != "ZeroSumNormal"]
+)
+def test_each_distribution_is_scipys_and_pymcs(name):
+    settings = {
+        "mu": 0.3,
+        "sigma": 0.7,
+        "nu": 4,
+        "alpha": 2,
+        "beta": 3,
+        "lam": 2,
+        "b": 0.5,
+        "s": 0.4,
+        "lower": 0.05,
+        "upper": 0.8,
+    }
+    prior = P(name, **{key: settings[key] for key in DISTRIBUTIONS[name].parameters})
+    problem = problem_from(arguments("3PL")[0], "3PL", {"priors": {"c": prior}})
+    near = search.approximate(problem, np.random.default_rng(0))
+    density, points = (
+        Density(near.posterior, near.frame, jacobian=0),
+        0.5 * np.random.default_rng(1).normal(size=(2, 12)),
+    )
+    values = np.array([density.values(x) for x in points])
+    likelihoods = [irt.marginal_loglik(problem.bank(each), problem.data).sum() for each in values]
+    assert_allclose(
+        np.diff([density(x)[0] for x in points]),
+        np.diff(likelihoods + log_prior(problem.table, values).sum(axis=1)),
+        atol=2e-3,
+    )
+    assert_allclose(
+        density(points[0])[1], differences(lambda x: density(x)[0], points[0]), atol=1e-6
+    )
+    theirs = pm.logp(getattr(pm, name).dist(**prior.parameters), np.array([0.1, 0.6])).eval(
+        mode="FAST_COMPILE"
+    )
+    assert_allclose(np.log(prior.pdf([0.1, 0.6])), theirs, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("items", "slope", "sigma"), [(100, 3, 1), (30, 1, 3), (3000, 1.5, 1)])
+def test_the_grid_follows_steep_wide_and_long_tests(items, slope, sigma):
+    bank = irt.ItemBank([irt.Item(a=slope, b=b) for b in np.linspace(-2, 2, items)], sigma)
+    scores = bank.simulate(4, 1).to_numpy(copy=True)
+    scores[0], scores[1] = 1, np.arange(items) > items / 2  # perfect, and right only on hard items
+    theta = np.linspace(-8, 8, 3001) * sigma
+    logs = (
+        bank.pattern_log_prob(scores, theta)
+        + stats.norm.logpdf(theta, 0, sigma)
+        + np.log(theta[1] - theta[0])
+    )
+    assert_allclose(
+        irt.marginal_loglik(bank, scores), np.logaddexp.reduce(logs, axis=1), rtol=0, atol=1e-5
+    )

@@ -1,0 +1,232 @@
+"""Fitting, its checks, priors and specifications, and the saved file."""
+
+import _thread
+import threading
+from pathlib import Path
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import bayesirt as irt
+from bayesirt.density import search
+from bayesirt.inference import nuts, sampling
+from bayesirt.inference.fitting import problem_from
+from bayesirt.quadrature.likelihood import Grid
+from tests import oracles
+from tests.conftest import ROOT
+from tests.oracles import example_bank
+
+LSAT = irt.example_data("lsat7")
+
+
+def test_the_posterior_of_one_item_is_brute_forces():
+    """With the other items fixed, three dimensions can be summed on a grid."""
+    bank = example_bank("3PL", 6)
+    scores = bank.simulate(60, 1)
+    fit = irt.fit(
+        scores,
+        "3PL",
+        priors={name: {q: getattr(bank[q], name) for q in list(bank)[1:]} for name in "abc"},
+        sigma=1,
+        seed=1,
+        draws=4000,
+    )
+    others, theta = irt.ItemBank({q: bank[q] for q in list(bank)[1:]}), oracles.THETA[::40]
+    weights = np.array([oracles.posterior(others, row[1:])[::40] for row in scores.to_numpy()])
+    a, b, c = np.meshgrid(
+        np.exp(np.linspace(-2.5, 3, 45)),
+        np.linspace(-7, 5, 70),
+        np.linspace(0.005, 0.7, 40),
+        indexing="ij",
+    )
+    right = irt.prob.icc(theta, a[..., None], b[..., None], c[..., None]) @ (
+        weights.T / weights.sum(axis=1)
+    )
+    mass = np.where(scores["Q1"], right, 1 - right).prod(axis=-1)
+    mass *= (
+        stats.norm.pdf(np.log(a), 0.25, 0.6) * stats.norm.pdf(b, 0, 2) * stats.beta.pdf(c, 5, 17)
+    )
+    means = np.array([np.average(each, weights=mass) for each in (a, b, c)])
+    sds = np.sqrt([np.average(each**2, weights=mass) for each in (a, b, c)] - means**2)
+    assert_allclose((fit.summary()["mean"] - means) / sds, 0, atol=0.05)
+    assert_allclose(fit.summary()["sd"], sds, rtol=0.06)
+
+
+def test_gpcm2_has_the_gpcms_posterior():
+    scores = example_bank("GPCM").simulate(80, 1)
+    plain, split = (irt.fit(scores, family, seed=1).idata.posterior for family in ("GPCM", "GPCM2"))
+    steps, sample = split["b"] - split["d"], ["chain", "draw"]
+    assert abs(split["d"].sum("step")).max() < 1e-12
+    assert abs((steps.mean(sample) - plain["b"].mean(sample)) / plain["b"].std(sample)).max() < 0.12
+    assert abs(steps.std(sample) / plain["b"].std(sample) - 1).max() < 0.12
+
+
+def test_the_marginal_and_explicit_forms_agree(monkeypatch):
+    scores = (
+        example_bank("Rasch", 12)
+        .simulate(60, 1)
+        .assign(x=np.arange(60) % 3, group=np.arange(60) % 2)
+    )
+    model = {"group": "group", "covariates": "x", "seed": 1, "draws": 2000}
+    marginal = irt.fit(scores, "Rasch", **model).summary()
+    monkeypatch.setattr(search, "suits_explicit", lambda problem: True)
+    explicit = irt.fit(scores, "Rasch", **model)
+    assert explicit.diagnostics.grid_error == 0
+    assert_allclose((explicit.summary()["mean"] - marginal["mean"]) / marginal["sd"], 0, atol=0.15)
+    assert_allclose(explicit.summary()["sd"], marginal["sd"], rtol=0.12)
+
+
+def test_summary_is_arvizs(lsat):
+    theirs = az.summary(lsat.idata, round_to="none", kind="all")
+    ours = lsat.summary().set_index(
+        lsat.summary()["parameter"] + "[" + lsat.summary()["item"] + "]"
+    )
+    columns = ["mean", "sd", "ess_bulk", "r_hat"]
+    assert_allclose(ours.loc[theirs.index, columns], theirs[columns], rtol=1e-3)
+    assert lsat.bank()["Item.2"].a == pytest.approx(ours.loc["a[Item.2]", "mean"])
+
+
+def test_one_seed_gives_one_result_on_any_number_of_cores(lsat):
+    assert_array_equal(irt.fit(LSAT, "2PL", seed=1, cores=1).values, lsat.values)
+    assert not np.array_equal(irt.fit(LSAT, "2PL", seed=2).values, lsat.values)
+
+
+def test_too_few_draws_are_mended_or_reported():
+    mended = irt.fit(LSAT, "2PL", draws=100, seed=1)
+    assert mended.converged
+    assert "more draws" in mended.diagnostics.mended
+    with pytest.warns(irt.ConvergenceWarning, match=r"Item\.\d [ab].*more draws"):
+        assert not irt.fit(LSAT, "2PL", draws=8, seed=1).converged
+
+
+def test_divergences_are_mended():
+    fit = irt.fit(LSAT, "3PL", target_accept=0.05, seed=1)
+    assert "smaller steps" in fit.diagnostics.mended[0]
+    assert fit.converged
+
+
+def test_a_coarse_grid_is_mended(monkeypatch, lsat):
+    def coarse(*given, **options):
+        near = search.approximate(*given, **options)
+        return near._replace(posterior=search.replace(near.posterior, grid=Grid(-6, 6, 1)))
+
+    monkeypatch.setattr(sampling, "approximate", coarse)
+    fit = irt.fit(LSAT, "2PL", seed=1)
+    assert "a finer grid" in fit.diagnostics.mended[0]
+    assert_allclose(
+        (fit.summary()["mean"] - lsat.summary()["mean"]) / lsat.summary()["sd"], 0, atol=0.1
+    )
+
+
+def test_ctrl_c_gives_no_result(monkeypatch):
+    real = nuts.wait
+
+    def interrupted(*given, **options):
+        threading.Timer(0.05, _thread.interrupt_main).start()
+        monkeypatch.setattr(nuts, "wait", real)
+        return real(*given, **options)
+
+    monkeypatch.setattr(nuts, "wait", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        irt.fit(LSAT, "2PL", draws=500_000)
+
+
+def test_default_priors_and_fixed_values():
+    table = problem_from(
+        LSAT, "3PL", {"D": 1.7, "options": {"Item.1": 4}, "priors": {"c": {"Item.2": 0.25}}}
+    ).table
+    priors = {row.label: row.prior for row in table.rows}
+    assert priors["Item.1 a"] == irt.Prior("LogNormal", mu=0.25 - np.log(1.7), sigma=0.6)
+    assert priors["Item.1 c"] == irt.Prior("Beta", alpha=6, beta=16)
+    assert (priors["Item.2 c"], priors["sigma"]) == (0.25, 1)
+    assert priors["Item.3 c"] == irt.Prior("Beta", alpha=5, beta=17)
+    assert problem_from(LSAT, "2PL", {"priors": {"a": 1.3}}).table.free_rows[-1].name == "sigma"
+
+
+@pytest.mark.parametrize(
+    ("family", "model", "words"),
+    [
+        ("2PL", {"priors": "flat"}, "improper"),
+        ("2PL", {"priors": {"b": irt.Prior("Flat")}}, "improper"),
+        ("2PL", {"priors": {"c": 0.2}}, "lacks"),
+        ("2PL", {"priors": {"slope": 1}}, "slope"),
+        ("3PL", {"priors": {"c": 1.5}}, "between 0 and 1"),
+        ("3PL", {"priors": {"c": {"Item.9": 0.2}}}, "Item.9"),
+        ("2PL", {"sigma": "free"}, "every slope"),
+        ({"*": "2PL", "Item.1": "Rasch"}, {}, "sigma=1"),
+        ({"Item.1": "2PL"}, {}, "Item.2"),
+        ("5PL", {}, "Unknown family"),
+        ("2PL", {"group": "country"}, "country"),
+    ],
+)
+def test_models_that_cannot_be(family, model, words):
+    with pytest.raises(irt.InputError, match=words):
+        irt.fit(LSAT, family, **model)
+
+
+def test_flat_priors_stop_at_bounds():
+    scores = example_bank("2PL", 5).simulate(200, 1)
+    with pytest.warns(irt.ConvergenceWarning, match="Q1 a = 50"):
+        bank = irt.fit_mode(scores.assign(Q2=scores["Q1"]), "2PL", priors="flat")
+    assert bank["Q1"].a == pytest.approx(50, abs=0.1)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("models/*.toml")), ids=lambda path: path.stem)
+def test_shipped_specifications(path):
+    family = {name.lower(): name for name in oracles.EXAMPLES}.get(path.stem)
+    scores = example_bank(family or "3PL").simulate(200, 1)
+    table = problem_from(scores, None, {"spec": path}).table
+    if family:
+        assert table.rows == problem_from(scores, family, {}).table.rows
+    else:
+        assert list(table.families.values()) == ["3PL", "3PL", "GPCM", "2PL"]
+
+
+def test_a_fit_survives_its_file(mixed, tmp_path):
+    mixed.save(tmp_path / "fit.nc")
+    again = irt.load(tmp_path / "fit.nc")
+    pd.testing.assert_frame_equal(again.summary(), mixed.summary())
+    pd.testing.assert_frame_equal(irt.score(again), irt.score(mixed))
+    assert again.idata.identical(mixed.idata)
+    assert (again.problem.table.rows, again.settings) == (mixed.problem.table.rows, mixed.settings)
+
+
+def test_a_failed_save_leaves_the_old_file(lsat, tmp_path, monkeypatch):
+    def full_disk(self, path, **options):
+        Path(path).write_text("half")
+        raise OSError(28, "No space left on device")
+
+    (path := tmp_path / "fit.nc").write_text("old")
+    monkeypatch.setattr(xr.DataTree, "to_netcdf", full_disk)
+    with pytest.raises(irt.InputError, match="No space"):
+        lsat.save(path)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_other_files_are_refused(tmp_path):
+    (tmp_path / "text.nc").write_text("no")
+    xr.Dataset(attrs={"bayesirt_format": 99}).to_netcdf(tmp_path / "later.nc", engine="h5netcdf")
+    for name, words in {
+        "text.nc": "not a saved",
+        "later.nc": "Upgrade",
+        "absent.nc": "no file",
+    }.items():
+        with pytest.raises(irt.InputError, match=words):
+            irt.load(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("saved/*.nc")), ids=lambda path: path.stem
+)
+def test_every_format_still_opens(path):
+    """Each file was written by the release that brought in its format, and never changes."""
+    fit = irt.load(path)
+    assert_allclose(fit.summary()["mean"], pd.read_csv(path.with_suffix(".csv"))["mean"])
+    assert fit.data.codings["Q2"].codes == (3, 2, 1)
+    assert list(fit.bank().population.index) == ["north", "south", "age"]
+    assert list(irt.score(fit, own_population=True).index[:2]) == ["p0", "p1"]
