@@ -45,7 +45,7 @@ def serve(input: Any) -> None:
     @render.ui
     def curves() -> Any:
         family = FAMILIES[input.family()]
-        given = {
+        given: dict[str, Any] = {
             name: [round(input[column](), 6) for column in family.columns(name, 3)]
             for name in family.parameters
         }

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from shiny import App, run_app, ui
+from shiny import App, ui
 
 from bayesirt.app import curves, guessing, three_items
 from bayesirt.app.charts import SCRIPT, STYLE
@@ -27,6 +27,4 @@ def make_app() -> App:
 def serve(port: int, *, open_browser: bool) -> None:
     """Serve the app to this machine only."""
     print(f"The app is at http://127.0.0.1:{port}. Ctrl-C stops it.", flush=True)
-    run_app(
-        make_app(), host="127.0.0.1", port=port, launch_browser=open_browser, log_level="warning"
-    )
+    make_app().run(host="127.0.0.1", port=port, launch_browser=open_browser, log_level="warning")

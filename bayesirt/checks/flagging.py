@@ -36,4 +36,4 @@ def discoveries(p_values: Floats, rate: float) -> Bools:
         raise InputError(f"fdr must lie between 0 and 1, such as 0.05, not {rate!r}.")
     ordered = np.sort(p_values[~np.isnan(p_values)])
     passing = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / max(len(ordered), 1)]
-    return p_values <= passing.max(initial=-1)  # type: ignore[no-any-return]
+    return p_values <= passing.max(initial=-1)

@@ -70,7 +70,7 @@ class Pairs:
         values = values if self._root_weight is None else values * self._root_weight**2
         if self._complete:
             return values.reshape(len(self._data), -1).sum(axis=0, dtype=float)  # type: ignore[no-any-return]
-        return np.bincount(self._data.item, values, len(self._data.items))  # type: ignore[return-value]
+        return np.bincount(self._data.item, values, len(self._data.items))
 
     def correlations(self, values: Any) -> Floats:
         """Correlate values that are given for each response, about each item's overall mean."""
@@ -101,7 +101,7 @@ class Pairs:
         )
         return np.log(
             (both + 0.5) * (self.n - both - first - second + 0.5) / ((first + 0.5) * (second + 0.5))
-        )  # type: ignore[no-any-return]
+        )
 
 
 def too_many_pairs(data: Responses) -> bool:

@@ -1,5 +1,7 @@
 """Find persons whose answers do not hang together."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -82,7 +84,7 @@ def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
         p_value += ndtr(6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6) / known.draws
         lz += z / known.draws
     lz[data.answered < 3] = p_value[data.answered < 3] = np.nan
-    columns = {
+    columns: dict[str, Any] = {
         "answered": data.answered[of_person],
         "lz": lz[of_person],
         "p_value": p_value[of_person],

@@ -60,7 +60,8 @@ def read(arguments: Namespace, **defaults: Any) -> Responses:
         options["categories"] = int(count[0])
     facts = [*options.get("facts", ()), *defaults.pop("facts", ())]
     if "long" not in options:
-        return read_responses(arguments.data, **defaults | options | {"facts": facts})
+        options["facts"] = facts
+        return read_responses(arguments.data, **defaults | options)
     if wide := options.keys() & _WIDE_ONLY:
         raise InputError(f"--long does not go with {listing(f'{name}=' for name in wide)}.")
     columns = options.pop("long")

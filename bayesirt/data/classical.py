@@ -63,7 +63,7 @@ def item_analysis(data: Any) -> ItemAnalysis:
     own *= others > 0
 
     def by_item(values: Any) -> Floats:
-        return np.bincount(data.item, values, len(n))  # type: ignore[return-value]
+        return np.bincount(data.item, values, len(n))
 
     def comoment(x: Floats, y: Floats) -> Floats:
         return by_item(x * y) - by_item(x) * by_item(y) / by_item(others > 0)
@@ -73,7 +73,9 @@ def item_analysis(data: Any) -> ItemAnalysis:
         columns = {"n": n.astype(int), "mean": mean, "sd": sd * np.sqrt(n / (n - 1))}
     table = pd.DataFrame(columns | {"item_rest": item_rest}, pd.Index(data.items, name="item"))
     sums = pd.Series(data.sum_by_person(data.score), data.persons, name="sum_score")
-    return ItemAnalysis(table, _alpha(data, np.count_nonzero(n)), sums.where(data.answered > 0))
+    return ItemAnalysis(
+        table, _alpha(data, int(np.count_nonzero(n))), sums.where(data.answered > 0)
+    )
 
 
 def _alpha(data: Responses, items: int) -> float:

@@ -51,7 +51,7 @@ def by_item(
     if not isinstance(value, Mapping | pd.Series):
         return dict.fromkeys(items, value)
     names = list(dict.fromkeys([*items, *others]))
-    known, named, matched = set(names), {}, {}
+    known, named, matched = set(names), {}, dict[str, Any]()
     for want, each in value.items():
         if label_of(want) in known:
             named[label_of(want)] = each

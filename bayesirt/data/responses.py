@@ -76,7 +76,7 @@ class Responses:
         """Return the row of each response in a table with a row for each category."""
         items = self.item[piece]
         if self.categories.min() == self.categories.max():  # spares a look-up for each response
-            return np.multiply(items, self.categories[0], dtype=np.int32) + self.score[piece]
+            return items.astype(np.int32) * int(self.categories[0]) + self.score[piece]
         return self.first_row.astype(np.int32).take(items) + self.score[piece]
 
     @cached_property

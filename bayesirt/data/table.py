@@ -197,7 +197,9 @@ def _from_memory(source: Any, origin: str) -> Table:
         within_limit("persons", array.shape[0])
         within_limit("items", array.shape[1])
         if isinstance(array, np.ma.MaskedArray):
-            array = array.astype(float if array.dtype.kind in "biuf" else object).filled(np.nan)
+            array = np.ma.filled(
+                array.astype(float if array.dtype.kind in "biuf" else object), np.nan
+            )
         source = pd.DataFrame(array, copy=False)
     within_limit("items", source.shape[1])
     if source.empty:

@@ -95,4 +95,4 @@ def first_position(problem: Problem, layout: Layout) -> Floats:
     inside = scales & (rows["lower"] < typical) & (typical < rows["upper"])
     above, below = (typical - rows["lower"])[inside], (rows["upper"] - typical)[inside]
     position[inside] = np.log(above / np.where(below < np.inf, below, 1))
-    return position[rows["slot"] >= 0]
+    return position.compress(rows["slot"] >= 0)

@@ -16,7 +16,7 @@ def _inverse_root(curvature: Floats, floor: float) -> Floats:
     curvature = np.nan_to_num(curvature + curvature.swapaxes(-1, -2), nan=0, posinf=0, neginf=0) / 2
     values, vectors = np.linalg.eigh(curvature)
     scaled: Floats = vectors / np.sqrt(np.maximum(np.abs(values), floor))[..., None, :]
-    return scaled @ vectors.swapaxes(-1, -2)  # type: ignore[no-any-return]
+    return scaled @ vectors.swapaxes(-1, -2)
 
 
 def _block_cells(

@@ -98,7 +98,7 @@ def _run(
         frame.whitened(near.peaks[chain % len(near.peaks)].position) for chain in range(chains)
     ]
     starts = peaks + 1.5 * rng.normal(size=(chains, len(frame.origin)))
-    kept, mended = None, []
+    kept, mended = None, list[str]()
     while True:
         label = f"Sampling with {mended[-1]}" if mended else "Sampling"
         result = run_chains(

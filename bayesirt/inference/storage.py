@@ -67,7 +67,7 @@ def write_fit(stored: Stored, idata: xr.DataTree, path: str | os.PathLike[str]) 
         # The fit's own draws are written even if the user has cut down those in `idata`.
         whole = name in groups and all(groups[name].sizes.get(k) == n for k, n in own.sizes.items())
         groups[name] = groups[name].assign(own) if whole else own
-    arrays = {
+    arrays: dict[str, Any] = {
         "start": ("boundary", data.start),
         "item": ("response", data.item),
         "score": ("response", data.score),
@@ -180,7 +180,7 @@ def _rebuild(tree: Any) -> Stored:
     data = Responses(
         persons,
         {item: Coding.from_dict(coding) for item, coding in described["codings"].items()},
-        *(stored[name].values for name in ("start", "item", "score")),
+        **{name: stored[name].values for name in ("start", "item", "score")},
         facts=pd.DataFrame(facts, persons),
         options=described["options"],
     )

@@ -54,7 +54,7 @@ def prior(
     ax, handles = single(ax), []
     ends = np.array([each.interval(0.995) for each in priors.values()])
     unit = all(each.kernel[:2] == (0, 1) for each in priors.values())
-    x = np.linspace(*((0.001, 0.999) if unit else (ends.min(), ends.max())), 500)
+    x = np.linspace(0.001, 0.999, 500) if unit else np.linspace(ends.min(), ends.max(), 500)
     for number, (name, each) in enumerate(priors.items()):
         handles.append(curve(ax, x, each.pdf(x)[None], prob, number, text(name, 40)))
         central = np.linspace(*each.interval(prob), 200)

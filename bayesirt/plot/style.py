@@ -84,7 +84,8 @@ def curve(
 ) -> Any:
     """Draw the mean of curves, with a band if there are several, and return the line."""
     if len(draws) > 1:
-        band(ax, x, *np.quantile(draws, interval_ends(prob), axis=0), look(number)["color"])
+        lower, upper = np.quantile(draws, interval_ends(prob), axis=0)
+        band(ax, x, lower, upper, look(number)["color"])
     ax.margins(x=0)
     return ax.plot(x, draws.mean(axis=0), label=label, linewidth=1.8, **look(number))[0]
 

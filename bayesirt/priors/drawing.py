@@ -81,7 +81,7 @@ def draw_prior(table: ParameterTable, size: int, rng: np.random.Generator) -> Fl
             if row.kernel.nu
             else rng.normal(size=len(which))
         )
-        return _LINKS[row.kernel.link][1](location + scale * z)  # type: ignore[no-any-return]
+        return _LINKS[row.kernel.link][1](location + scale * z)
 
     for tied in tied_rows(table):
         pending = np.arange(size)

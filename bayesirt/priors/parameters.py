@@ -160,7 +160,8 @@ class ParameterTable:
     @cached_property
     def categories(self) -> Ints:
         """Each item's number of categories."""
-        return np.diff(self.first) - FIRST_B - self.has_offsets + 1
+        rows: Ints = np.diff(self.first)
+        return rows - FIRST_B - self.has_offsets + 1
 
     @cached_property
     def item_D(self) -> Floats:

@@ -108,8 +108,8 @@ class Curves:
         """The category that each row stands for."""
         return np.arange(self.first_row[-1]) - self.first_row[self.row_item]
 
-    def draw(self, index: int | slice | Ints) -> Curves:
-        """Pick from the leading axis of draws."""
+    def draw(self, index: int | slice | Ints | None) -> Curves:
+        """Pick from the leading axis of draws, or add that axis with None."""
         slope, steps, c, d = (part[index] for part in (self.slope, self.steps, self.c, self.d))
         return replace(self, slope=slope, steps=steps, c=c, d=d)
 

@@ -15,7 +15,7 @@ def pattern_rows(patterns: ArrayLike, items: list[str], curves: Curves) -> Ints:
     if isinstance(patterns, pd.Series | pd.DataFrame):
         patterns = _in_item_order(patterns, items)
     if isinstance(patterns, np.ma.MaskedArray):
-        patterns = patterns.astype(float).filled(np.nan)
+        patterns = np.ma.filled(patterns.astype(float), np.nan)
     scores = as_numbers("A pattern", patterns)
     if scores.ndim not in (1, 2) or scores.shape[-1] != len(items):
         raise InputError(

@@ -87,7 +87,7 @@ def level_positions(facts: pd.DataFrame, column: str, levels: tuple[Hashable, ..
             f"Column {column} has {listing(found[positions < 0])}, "
             f"but the model knows only {listing(known)}."
         )
-    return positions[codes]
+    return positions.take(codes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +156,7 @@ class Population:
 
     def membership(self, facts: pd.DataFrame) -> Membership:
         """Place persons in the population by what is known of them."""
-        group = np.zeros(len(facts), np.int32)
+        group: Ints = np.zeros(len(facts), np.int32)
         if self.column is not None:
             group = level_positions(facts, self.column, self.groups)
         covariates = np.empty((len(facts), len(self.terms)))

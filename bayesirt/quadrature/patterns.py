@@ -131,7 +131,7 @@ def compress(
         ~responses,
         int(data.first_row[-1]) + groups,
     )
-    place = np.full(len(factors), len(data.items), np.uint16)
+    place: Ints = np.full(len(factors), len(data.items), np.uint16)
     place[responses] = distinct.item
     for _ in range(_LEVELS):
         # A pair joins the two halves of a block of items, so no two pairs overlap.

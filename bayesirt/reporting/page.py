@@ -33,7 +33,7 @@ from bayesirt.teaching.influence import prior_influence
 def _number(value: Any, digits: int = 2) -> str:
     if not isinstance(value, float | int | np.number) or math.isnan(value):
         return ""
-    return f"{round(value, digits) + 0.0:,.{digits}f}"
+    return f"{round(float(value), digits) + 0.0:,.{digits}f}"
 
 
 @cache

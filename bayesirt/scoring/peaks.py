@@ -107,4 +107,4 @@ def peak_scores(
 
 def _integral(values: Floats) -> Floats:
     """Integrate rows over a unit spacing, by the trapezoid rule with its end correction."""
-    return np.cumsum(values, axis=1) - values / 2 - np.gradient(values, axis=1) / 12  # type: ignore[no-any-return]
+    return np.cumsum(values, axis=1) - values / 2 - np.gradient(values, axis=1) / 12

@@ -23,7 +23,7 @@ _DRAWS = 200
 def normal_weights(population: Population, theta: Floats) -> Floats:
     """Return the weights, summing to one, of a single population at each of its draws."""
     weights = np.exp(-0.5 * ((theta - population.mean) / population.sd) ** 2)
-    return weights / weights.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def sum_score_likelihood(curves: Curves, theta: Floats) -> Floats:

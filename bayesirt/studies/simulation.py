@@ -83,7 +83,7 @@ class Study:
         failures = (
             f"\n\nFailed:\n{self.failures.to_string(max_rows=20)}" if len(self.failures) else ""
         )
-        return self.summary().round(3).to_string(index=False) + failures
+        return f"{self.summary().round(3).to_string(index=False)}{failures}"
 
 
 def _uniformity(ranks: pd.Series) -> float:
@@ -157,8 +157,8 @@ def simulation_study(
             log_density(
                 False
             )  # Numba's cache has no lock, so it is filled before the workers start
-            executor = loky.ProcessPoolExecutor(loky.cpu_count())
-            stack.callback(executor.shutdown, kill_workers=True)
+            executor = own = loky.ProcessPoolExecutor(loky.cpu_count())
+            stack.callback(own.shutdown, kill_workers=True)
         pending = {
             executor.submit(replicate, job): at
             for at, (_, job) in enumerate(jobs)
@@ -243,6 +243,8 @@ def _values_of(bank: ItemBank, table: ParameterTable) -> Floats:
             raise InputError(
                 f"The true item {row.item} is a {item.family} with D = {item.D:g}, so family and D must say so."
             )
-        value = item.asymptotes[1] if (row.name, row.step) == ("d", 0) else getattr(item, row.name)
+        value: Any = (
+            item.asymptotes[1] if (row.name, row.step) == ("d", 0) else getattr(item, row.name)
+        )
         values.append(value[row.step - 1] if row.step else value)
     return np.array([*values, bank.mu, bank.sigma])

@@ -37,7 +37,7 @@ class PriorPredictive:
         return pd.DataFrame(columns).reset_index(names="score")
 
     def __repr__(self) -> str:
-        return self.scores().round(3).to_string(index=False)
+        return str(self.scores().round(3).to_string(index=False))
 
 
 def prior_predictive(

@@ -39,7 +39,7 @@ class Sensitivity:
         return compare_parameters(self.fits)
 
     def __repr__(self) -> str:
-        return self.table.round(3).to_string()
+        return str(self.table.round(3).to_string())
 
 
 def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> Sensitivity:

@@ -42,9 +42,10 @@ def place(row: Any, u: float) -> float:
         row.value, row.rate, row.bend = u, row.unit, 0.0
         return 0.0
     sign, bound = (1.0, row.lower) if row.lower > -math.inf else (-1.0, row.upper)
-    distance = math.exp(sign * u)
+    exponent: float = sign * u
+    distance = math.exp(exponent)
     row.value, row.rate, row.bend = bound + sign * distance, distance * row.unit, sign * row.unit
-    return sign * u
+    return exponent
 
 
 @inner
