@@ -12,12 +12,11 @@ from tests import oracles
 
 @pytest.fixture(scope="module", params=["complete", "booklets"])
 def faulty(request):
-    """Q1 is not monotone, Q7 often repeats Q6, and the first 20 persons answer backwards."""
+    """Q1 is not monotone, and Q7 often repeats Q6."""
     rng = np.random.default_rng(1)
     theta = rng.normal(size=2000)
     bank = irt.ItemBank([irt.Item(a=1.5, b=b) for b in rng.permutation(np.linspace(-2, 2, 20))])
     scores = bank.simulate(theta=theta, seed=rng)
-    scores[:20] = 1 - scores[:20]
     scores["Q1"] = (rng.random(2000) < 0.85 * np.exp(-((theta - 0.4) ** 2) / 2)).astype(int)
     scores["Q7"] = np.where(rng.random(2000) < 0.4, scores["Q6"], scores["Q7"])
     if request.param == "booklets":
@@ -30,11 +29,16 @@ def test_planted_faults_are_flagged(faulty):
     assert irt.pair_fit(faulty).query("flagged")[["item1", "item2"]].to_numpy().tolist() == [
         ["Q6", "Q7"]
     ]
-    persons = irt.person_fit(faulty)
+    assert irt.model_fit(faulty).srmsr_p < 0.05
+
+
+def test_persons_who_answer_backwards():
+    scores = irt.ItemBank([irt.Item(a=1.5, b=b) for b in np.linspace(-2, 2, 20)]).simulate(2000, 1)
+    scores[:20] = 1 - scores[:20]
+    persons = irt.person_fit(irt.fit(scores, "2PL", seed=1))
     assert persons["flagged"][:20].mean() > 0.8
     assert persons["flagged"][20:].sum() <= 5
     assert 0.02 < np.mean(persons["p_value"][20:] < 0.05) < 0.07
-    assert irt.model_fit(faulty).srmsr_p < 0.05
 
 
 def test_the_right_model_is_left_alone(mixed):

@@ -117,6 +117,16 @@ def test_the_gradient_and_the_jacobian(case):
 
 
 @every_case
+def test_a_divergence_leaves_no_trace(case):
+    _, near, points = prepared(case)
+    density = Density(near.posterior, near.frame)
+    before = density(points[0])[0]
+    for wild in (1e6, np.nan):
+        density(wild * points[1])
+    assert density(points[0])[0] == before
+
+
+@every_case
 def test_the_density_is_brute_force_times_the_prior(case):
     problem, near, points = prepared(case)
     density, table, expected = Density(near.posterior, near.frame, jacobian=0), problem.table, []

@@ -15,14 +15,12 @@ def test_the_report(mixed, tmp_path):
         page.goto(path.as_uri())
         assert page.locator("script").count() == 1
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        first_cells, slopes = (
-            page.locator("#item-table tbody td:first-child"),
-            mixed.bank().to_frame().sort_values("a")["item"].tolist(),
-        )
-        assert "<script>alert(1)</script>" in first_cells.all_inner_texts()
-        for expected in (slopes, slopes[::-1]):
+        labels = page.locator("#item-table tbody td:first-child")
+        assert "<script>alert(1)</script>" in labels.all_inner_texts()
+        for sign in (1, -1):
             page.locator("#item-table th").get_by_text("a", exact=True).click()
-            assert first_cells.all_inner_texts() == expected
+            slopes = [round(mixed.bank()[label].a, 2) for label in labels.all_inner_texts()]
+            assert (sign * np.diff(slopes) >= 0).all()
         assert troubles == []
 
 

@@ -122,9 +122,8 @@ _TYPED_READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
 def _read_sheet(
     path: Path, header: bool | None, skipped: set[int], sheet: str | int | None
 ) -> tuple[list[Any] | None, pd.DataFrame, Callable[[int], int]]:
-    with pd.ExcelFile(path, engine="calamine") as book:
-        wanted = book.sheet_names if sheet is None else [sheet]
-        sheets = book.parse(wanted, header=None, dtype=object, na_filter=False)
+    wanted = None if sheet is None else [sheet]
+    sheets = pd.read_excel(path, wanted, header=None, dtype=object, na_filter=False, engine="calamine")
     filled = {name: cells for name, cells in sheets.items() if cells.size}
     if len(filled) > 1:
         raise InputError(f"{path.name} has the sheets {listing(filled)}. Choose one with sheet=.")

@@ -87,7 +87,7 @@ def level_positions(facts: pd.DataFrame, column: str, levels: tuple[Hashable, ..
             f"Column {column} has {listing(found[positions < 0])}, "
             f"but the model knows only {listing(known)}."
         )
-    return positions.take(codes)
+    return np.asarray(positions[codes], np.int32)
 
 
 @dataclass(frozen=True, eq=False)

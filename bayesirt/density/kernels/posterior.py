@@ -36,6 +36,8 @@ def set_parameters(x: Any, model: Model, work: Work) -> float:
     """Write the parameters that x stands for to the model and the work. Return the log Jacobian."""
     rows, spans, vectors, blocks = model.rows, model.spans, model.vectors, model.blocks
     position = vectors[POSITION]
+    for at in range(len(model.origin), vectors.shape[1]):
+        vectors[WHITE, at] = 0.0  # a divergence may have left NaN in the padding
     for at in range(len(model.origin)):
         vectors[WHITE, at], position[at] = x[at], model.origin[at]
     _stretch_white(model.directions, model.stretches, vectors)
