@@ -51,6 +51,17 @@ def test_the_right_model_is_left_alone(mixed):
     assert irt.empirical_curves(mixed).eval("lower <= observed <= upper").mean() > 0.85
 
 
+def test_forms_that_are_aimed_at_ability_are_no_misfit():
+    rng = np.random.default_rng(1)
+    theta = rng.normal(size=3000)
+    bank = irt.ItemBank([irt.Item(a=1.4, b=b) for b in np.linspace(-2, 2, 30)])
+    first = 5 * np.digitize(theta + 0.6 * rng.normal(size=3000), [-0.8, 0, 0.8])[:, None]
+    given = (first <= np.arange(30)) & (np.arange(30) < first + 15)
+    fit = irt.fit(bank.simulate(theta=theta, seed=rng).where(given), "2PL", seed=1)
+    assert not irt.item_fit(fit)["flagged"].any()
+    assert not irt.pair_fit(fit)["flagged"].any()
+
+
 def test_unequal_slopes_under_rasch():
     slopes = [1.6, 0.5] + [1] * 10
     bank = irt.ItemBank(

@@ -113,9 +113,10 @@ def test_new_persons_are_coded_as_the_fitted_ones_were():
     for new in (
         high,
         irt.read_responses(high, categories=[1, 2, 3, 4], reverse="Q2"),
-        irt.read_responses(high * 0 + high, categories=[1, 2, 3, 4]),
+        irt.read_responses(high, categories=[1, 2, 3, 4]),
     ):
         pd.testing.assert_frame_equal(irt.score(fit, new), irt.score(fit).loc[high.index])
+    pd.testing.assert_frame_equal(irt.score(fit, fit.data.to_frame()), irt.score(fit))
     with pytest.warns(irt.DataWarning, match="Q4"):
         pd.testing.assert_frame_equal(
             irt.score(fit, high.drop(columns="Q4")), irt.score(fit, high.assign(Q4=9))

@@ -58,7 +58,7 @@ def chart(
         )
 
     parts = [label(across, _WIDTH / 2, _HEIGHT + 38)]
-    for tick in MaxNLocator(5).tick_values(0, top):
+    for tick in MaxNLocator(6, steps=[1, 2, 5]).tick_values(0, top):
         if tick <= top:
             parts += [
                 stroke([(0, down(tick)), (_WIDTH, down(tick))], stroke="#e2e2e2"),
@@ -66,7 +66,7 @@ def chart(
             ]
     parts += [
         label(f"{tick:.3g}", left(tick), _HEIGHT + 18)
-        for tick in MaxNLocator(9).tick_values(x[0], x[-1])
+        for tick in MaxNLocator(11, steps=[1, 2, 5]).tick_values(x[0], x[-1])
         if x[0] <= tick <= x[-1]
     ]
     if mark is not None:

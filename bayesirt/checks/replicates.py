@@ -11,6 +11,7 @@ from bayesirt.errors import InputError, whole_number
 from bayesirt.inference.result import Fit
 from bayesirt.quadrature.likelihood import Grid
 from bayesirt.scoring.lattice import Lattice
+from bayesirt.scoring.persons import posterior_summaries
 
 
 def require_fit(fit: object) -> Fit:
@@ -55,13 +56,37 @@ class Replicator:
         for first in range(0, self.known.draws, size):
             yield from self.known.curves.draw(slice(first, first + size)).prob(self.grid.theta)
 
+    @cached_property
+    def _targeting(self) -> tuple[Floats | float, float]:
+        """Return the ability that each person's form predicts, and the variance that this explains.
+
+        Where abler persons were given harder items, the replicates must be so too.
+        """
+        data, typical = self.data, self.known.averaged()
+        if data.share_missing < 0.2:
+            return 0.0, 0.0
+        curves, took = typical.curves, data.answered > 0
+        locations = np.add.reduceat(curves.steps[0], curves.first_step[:-1]) / (
+            curves.categories - 1
+        )
+        hardness = data.sum_by_person(locations[data.item]) / np.maximum(data.answered, 1)
+        hardness = (hardness - hardness[took].mean()) * took / (hardness[took].std() + 1e-9)
+        mean, sd = typical.population.draw(0).of(self.members)
+        theta, se = posterior_summaries(typical, data, np.zeros(0)).T
+        # An EAP is shrunk by its reliability, and so is its regression on the form.
+        slope = (theta - mean) @ hardness / ((1 - (se / sd) ** 2) @ hardness**2 + 1e-9)
+        slope = np.clip(slope, -0.95 * sd.min(), 0.95 * sd.min())
+        return slope * hardness, float(slope**2 / np.mean(sd**2))
+
     def new_points(self, draw: int) -> Ints:
         """Draw each person anew from their population."""
         mean, sd = self.known.population.draw(draw).of(self.members)
+        shift, explained = self._targeting
+        mean, sd = mean + shift, sd * np.sqrt(1 - explained)
         # Rounding adds a twelfth of the squared spacing to the variance.
-        theta = mean + np.sqrt(sd**2 - self.grid.spacing**2 / 12) * self.rng.standard_normal(
-            len(sd)
-        )
+        theta = mean + np.sqrt(
+            np.maximum(sd**2 - self.grid.spacing**2 / 12, 0)
+        ) * self.rng.standard_normal(len(sd))
         return np.clip(
             np.rint((theta - self.grid.low) / self.grid.spacing), 0, self.grid.size - 1
         ).astype(np.int64)

@@ -60,11 +60,19 @@ def match_responses(
 
     def coder(seen: Seen, locate: Locate) -> Mapping[str, Coding]:
         present = {item: codings[item] for item in seen}
+        plain = {item: Coding.plain(coding.categories) for item, coding in present.items()}
+        # A table from `to_frame` or `simulate` is scored already, unless it was edited since.
+        if table.frame.attrs.get("scored") and _covers(plain, seen) and not _covers(present, seen):
+            return plain
         return _unless_scored(present, seen) if saved else _from_zero_or_one(present, seen)
 
     present = set(columns)
     data = score_columns(table, id_column, [item for item in codings if item in present], coder)
     return data.with_items(dict(codings) | dict(data.codings))
+
+
+def _covers(codings: Mapping[str, Coding], seen: Seen) -> bool:
+    return all(codings[item].score(code) != UNKNOWN for item in seen for code in seen[item])
 
 
 def _check_overlap(columns: list[str], codings: Mapping[str, Coding]) -> None:
@@ -116,9 +124,7 @@ def _rescored(data: Responses, codings: Mapping[str, Coding], saved: bool) -> Re
     known = known if saved else _from_zero_or_one(known, seen)
     answers = {code for codes in seen.values() for code in codes}
     scored = answers <= {0, 1} and any(coding.key for coding in known.values())
-    by_answer = not scored and all(
-        known[item].score(code) != UNKNOWN for item in seen for code in seen[item]
-    )
+    by_answer = not scored and _covers(known, seen)
     lookup = []
     for item, own in data.codings.items():
         scores = list(range(own.categories))

@@ -114,7 +114,9 @@ class Responses:
             Persons by items, scored 0..m, with NaN where there is no response.
         """
         scores = self.matrix()
-        return pd.DataFrame(np.where(scores < 0, np.nan, scores), self.persons, self.items)
+        frame = pd.DataFrame(np.where(scores < 0, np.nan, scores), self.persons, self.items)
+        frame.attrs["scored"] = True
+        return frame
 
     def take(self, persons: Ints | slice) -> Responses:
         """Pick persons by position."""

@@ -123,7 +123,9 @@ def _read_sheet(
     path: Path, header: bool | None, skipped: set[int], sheet: str | int | None
 ) -> tuple[list[Any] | None, pd.DataFrame, Callable[[int], int]]:
     wanted = None if sheet is None else [sheet]
-    sheets = pd.read_excel(path, wanted, header=None, dtype=object, na_filter=False, engine="calamine")
+    sheets = pd.read_excel(
+        path, wanted, header=None, dtype=object, na_filter=False, engine="calamine"
+    )
     filled = {name: cells for name, cells in sheets.items() if cells.size}
     if len(filled) > 1:
         raise InputError(f"{path.name} has the sheets {listing(filled)}. Choose one with sheet=.")

@@ -212,7 +212,9 @@ class ItemBank(Mapping[str, Item]):
             prob = self.curves.prob(abilities[piece])
             uniform = rng.random(scores[piece].shape).T
             scores[piece] = draw_categories(prob, self.curves.first_row, uniform).T
-        return pd.DataFrame(scores, columns=list(self), copy=False)
+        frame = pd.DataFrame(scores, columns=list(self), copy=False)
+        frame.attrs["scored"] = True
+        return frame
 
     def __getitem__(self, label: str) -> Item:
         return self._items[label]

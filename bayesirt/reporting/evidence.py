@@ -15,6 +15,7 @@ from bayesirt.inference.result import Fit
 from bayesirt.scoring.precision import reliability
 
 WEAK_SLOPE = 0.35  # of D a, in SDs of ability
+WEAK_ITEM_REST = 0.1
 POOR_SRMSR = 0.05
 
 
@@ -68,6 +69,10 @@ class Evidence:
                 own.append("has the same answer from everyone, so its estimates rest on the prior")
             elif slope < WEAK_SLOPE:
                 own.append(f"says little about ability (slope {slope:.2f})")
+            elif row.item_rest < WEAK_ITEM_REST and row.n >= 100:
+                own.append(
+                    f"hardly goes with the rest (item-rest correlation {row.item_rest:.2f}), so check its key"
+                )
             if row.flagged and row.item not in backwards:
                 if abs(gap) >= LEAST_ITEM_REST and (
                     abs(row.item_rest_z) > 2.5 or row.rmsd < LEAST_RMSD
