@@ -115,6 +115,14 @@ def test_ambiguous_files(read, text, words):
     assert all(word in str(raised.value) for word in words), raised.value
 
 
+def test_remarks_are_not_an_item():
+    with pytest.warns(irt.DataWarning, match="Remarks"):
+        data = irt.read_responses(SCORES.assign(Remarks=["came late", "", "checked"]))
+    pd.testing.assert_frame_equal(data.to_frame(), SCORES)
+    with pytest.raises(irt.InputError, match="key="):
+        irt.read_responses(SCORES.assign(Q4=["A", "C", "B"]))
+
+
 def test_ids_that_only_look_alike(read):
     assert list(read("id,Q1,Q2\n007,1,0\n7,0,1\nNA,1,1\n").persons) == ["007", "7", "NA"]
 

@@ -1,5 +1,6 @@
 """The command line."""
 
+import io
 import re
 import sys
 import warnings
@@ -28,6 +29,8 @@ def _in_flags(message: object) -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
     arguments = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label that the terminal lacks must not crash
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

@@ -56,13 +56,17 @@ def read_long(
     """
     table = read_table(source, header=True, sheet=sheet, skip_rows=skip_rows, encoding=encoding)
     within_limit("responses", len(table.frame))
-    answers = table.column(response, "response=")
+    named = {"response=": response, "person=": person, "item=": item}
+    response, person, item = (
+        str(table.column(name, option).name) for option, name in named.items()
+    )
+    answers = table.frame[response]
     answer, cells = distinct(answers)
     codes = [*map(code_of, cells), None]
     answer = answer.astype(np.int64) % len(codes)
     given = np.array([code is not None for code in codes])[answer]
-    who, persons = _labelled(table, person, "person=", given)
-    what, labels = _labelled(table, item, "item=", given)
+    who, persons = _labelled(table, person, given)
+    what, labels = _labelled(table, item, given)
     within_limit("persons", len(persons))
 
     available = [str(label) for label in labels]
@@ -119,10 +123,9 @@ def read_long(
     )
 
 
-def _labelled(table: Table, name: str, option: str, given: Any) -> tuple[Ints, pd.Index]:
+def _labelled(table: Table, name: str, given: Any) -> tuple[Ints, pd.Index]:
     """Return each row's position among a column's labels, or -1 if blank, and the labels."""
-    column = table.column(name, option)
-    positions, cells = pd.factorize(column, use_na_sentinel=False)
+    positions, cells = pd.factorize(table.frame[name], use_na_sentinel=False)
     labels = labels_of(pd.Series(cells))
     merged, labels = pd.factorize(labels.where(labels != ""))
     for row in np.flatnonzero((merged[positions] < 0) & given)[:1]:

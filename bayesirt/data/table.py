@@ -52,12 +52,16 @@ class Table:
 
     def column(self, name: object, option: str) -> pd.Series:
         """Return the column that an option names."""
-        if label_of(name) not in self.frame:
+        exact = [label_of(name)] if label_of(name) in self.frame else []
+        found = exact or [
+            each for each in self.names if each.casefold() == label_of(name).casefold()
+        ]
+        if len(found) != 1:
             raise InputError(
                 f"{option} names the column {name!r}, which {self.origin} lacks. "
                 f"Its columns are {listing(self.names)}."
             )
-        return self.frame[label_of(name)]
+        return self.frame[found[0]]
 
     def values(self, names: Iterable[str]) -> pd.DataFrame:
         """Return columns as numbers or text, with rows numbered from 0."""

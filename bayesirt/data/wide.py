@@ -1,5 +1,6 @@
 """Read responses that have a row a person and a column an item."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -24,7 +25,7 @@ from bayesirt.data.options import Names, as_list, scoring_rules, select
 from bayesirt.data.persons import find_id, person_labels
 from bayesirt.data.responses import Responses, pack
 from bayesirt.data.table import Table, read_table
-from bayesirt.errors import InputError
+from bayesirt.errors import InputError, listing, warn
 
 
 def read_responses(
@@ -97,9 +98,14 @@ def read_responses(
     text = key is not None or categories is not None or bool(design.key)
     table, id_column = with_id(table, id, [*claimed, count], text)
     if count is not None:
-        table.column(count, "count=")
+        count = str(table.column(count, "count=").name)
     aside = {"", id_column, count, *select(facts, table.names, "facts=")}
     columns = [name for name in table.names if name not in aside]
+    if items is None and not design.items and not text and (remarks := _remarks(table, columns)):
+        warn(
+            f"These columns hold text, so they are kept as facts and not as items: {listing(remarks)}."
+        )
+        columns = [name for name in columns if name not in remarks]
     chosen = choose_items(columns, items, design)
     rules = scoring_rules(
         chosen,
@@ -141,6 +147,30 @@ def with_id(
     others = [name for name in table.names if name != column]
     names = {name: f"Q{number}" for number, name in enumerate(others, start=1)} | {column: ""}
     return replace(table, frame=table.frame.rename(columns=names)), column and ""
+
+
+def _remarks(table: Table, columns: list[str]) -> list[str]:
+    """Find columns of names or comments among numeric items.
+
+    Short answers, or words that two columns share, may be raw answers, and are not remarks.
+    """
+    words = {}
+    for name in columns:
+        head = table.frame[name].iloc[:100]
+        codes = (
+            set()
+            if head.dtype.kind in "biuf"
+            else set(map(code_of, set(map(label_of, head.tolist())))) - {None}
+        )
+        if codes and all(isinstance(code, str) for code in codes) and not stated_order(head):
+            words[name] = codes
+    uses = Counter(word for own in words.values() for word in own)
+    lone = [name for name, own in words.items() if max(uses[word] for word in own) == 1]
+    return (
+        [name for name in lone if max(len(str(word)) for word in words[name]) > 3]
+        if 2 * len(words) < len(columns)
+        else []
+    )
 
 
 def choose_items(available: list[str], items: Names | None, design: ItemTable) -> list[str]:

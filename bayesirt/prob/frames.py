@@ -35,6 +35,10 @@ def items_from_frame(table: pd.DataFrame, family: str | None = None) -> dict[str
     """Read items from a table. Without a column ``item``, the index holds the labels."""
     table = table.rename(columns=lambda name: str(name).strip())
     table = table.rename(columns=lambda name: name.lower() if len(name) > 3 else name)
+    if "D" not in table:  # among capitals, D could be the upper asymptote or the constant
+        table = table.rename(
+            columns=lambda name: name.lower() if re.fullmatch(r"[ABC]|B\d+", name) else name
+        )
     if table.columns.has_duplicates:
         twice = table.columns[table.columns.duplicated()]
         raise InputError(f"The item table has more than one column named {listing(twice)}.")
