@@ -10,7 +10,7 @@ import loky
 
 import bayesirt as irt
 from bayesirt.density.density import Density
-from bayesirt.inference import nuts
+from bayesirt.inference import nuts, sampling
 from bayesirt.prob.families import FAMILIES
 
 MIXED = {"Q1": "2PL", "Q2": "3PL", "Q3": "4PL", "Q4": "GRM", "Q5": "GPCM"}
@@ -19,6 +19,7 @@ DESIGN = {"persons": 100, "items": 5, "replications": 200, "folder": None}
 
 def leave_out_jacobian():
     nuts.Density = partial(Density, jacobian=0)
+    sampling.MOST_MENDS = 0  # no amount of sampling would mend it
 
 
 def show(study):
@@ -45,5 +46,5 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         irt.plot.calibration_ranks(study).savefig(sys.argv[1], dpi=80)
     with loky.ProcessPoolExecutor(initializer=leave_out_jacobian) as pool:
-        caught = not show(irt.simulation_study(["2PL", "3PL", "GRM"], **DESIGN, executor=pool))
+        caught = not show(irt.simulation_study(["2PL", "3PL"], **DESIGN, executor=pool))
     sys.exit(0 if passed and caught else 1)

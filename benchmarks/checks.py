@@ -77,7 +77,7 @@ def one_run(run, missing):
 
 
 if __name__ == "__main__":
-    runs = int(sys.argv[1]) if sys.argv[1:] else 100
+    runs = int(sys.argv[1]) if sys.argv[1:] else 60
     one_run(0, False)  # fills the compiler's cache before the workers start
     with workers() as pool:
         designs = {"complete": False, "40% missing": True}

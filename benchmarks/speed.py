@@ -194,12 +194,12 @@ def scores(given):
     table(*HEADING)
     path = inputs.simulated(given.folder, (100_000, 50, 50), "3PL", given.seed)
     items, sample = path.with_suffix(".items"), Path(given.folder) / "sample.csv"
-    sample.write_text("".join(path.read_text().splitlines(keepends=True)[:2001]))
+    sample.write_text("".join(path.read_text().splitlines(keepends=True)[:501]))
     theirs = {} if given.alone else mirt("EAP,MAP,ML,WLE" if given.full else "EAP", path, items)
     scaled = {} if given.alone or given.full else mirt("MAP,ML,WLE", sample, items)
     for method in ("EAP", "MAP", "ML", "WLE"):
         name, seconds = (
-            ("mirt, scaled from 2,000,", 50 * scaled[method])
+            ("mirt, scaled from 500,", 200 * scaled[method])
             if method in scaled
             else ("mirt", theirs.get(method))
         )

@@ -64,6 +64,10 @@ def peer(name, path, family, seed, short):
     except ImportError as error:
         return {"skipped": str(error)}
     chains, draws = (2, short) if short else (4, 1000)
+    # A token run fills the peer's caches, and a second shows its start-up, which is not scaled.
+    if name == "pymc":
+        run(chains, 2, seed)
+    start_up = timed(lambda: run(chains, 2, seed))[1] if short else 0
     (values, steps), seconds = timed(lambda: run(chains, draws, seed))
     values = np.ascontiguousarray(values.transpose(2, 0, 1), float)
     ess = array_stats.ess(values, method="bulk")
@@ -71,7 +75,7 @@ def peer(name, path, family, seed, short):
     ess = np.quantile(ess, 0.05) if short else ess.min()
     scale = 4000 / (chains * draws)
     measured = {
-        "seconds": seconds * scale,
+        "seconds": start_up + (seconds - start_up) * scale,
         "ess": ess * scale,
         "scaled": bool(short),
         "steps": steps,

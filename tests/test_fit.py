@@ -110,6 +110,13 @@ def test_divergences_are_mended():
     assert fit.converged
 
 
+def test_an_unused_lowest_category_causes_no_divergences():
+    scores = example_bank("GRM").simulate(100, 1)
+    with pytest.warns(irt.DataWarning, match="Q1"):
+        fit = irt.fit(scores.assign(Q1=scores["Q1"].clip(lower=1)), "GRM", seed=1, mend=False)
+    assert fit.diagnostics.divergences == 0
+
+
 def test_a_coarse_grid_is_mended(monkeypatch, lsat):
     def coarse(*given, **options):
         near = search.approximate(*given, **options)

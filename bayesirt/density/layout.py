@@ -8,7 +8,7 @@ import numpy as np
 from bayesirt.arrays import Floats, Ints
 from bayesirt.density.kernels.records import DERIVED, FIXED, ROW, SPAN
 from bayesirt.priors.distributions import Kernel
-from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C, ParameterTable
+from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C
 from bayesirt.priors.problem import Problem
 from bayesirt.prob.formulas import GRADED, PARTIAL_CREDIT
 
@@ -36,13 +36,18 @@ class Layout:
         return len(self.block)
 
 
-def lay_out(table: ParameterTable) -> Layout:
+def lay_out(problem: Problem) -> Layout:
     """Translate the parameter table."""
+    table = problem.table
     spans = np.zeros(len(table.items), SPAN)
     spans["first"], spans["D"] = table.first[:-1], table.item_D
     spans["offsets"] = table.has_offsets * (table.categories - 1)
     spans["locations"] = np.diff(table.first) - FIRST_B - spans["offsets"]
-    spans["ordered"] = [kind.formula == GRADED for kind in table.kinds]
+    for span, kind, counts in zip(spans, table.kinds, problem.data.counts, strict=True):
+        ordered = kind.formula == GRADED and table.rows[span["first"] + FIRST_B].free
+        span["pivot"] = (
+            np.abs(np.cumsum(counts)[:-1] - counts.sum() / 2).argmin() if ordered else -1
+        )
 
     rows = np.zeros(len(table.rows), ROW)
     for name, column in zip(
@@ -84,7 +89,8 @@ def first_position(problem: Problem, layout: Layout) -> Floats:
         else:
             below = np.cumsum(shares)[:-1]
             levels = np.log((1 - below) / below)
-            levels[1:] = np.log(-np.diff(levels))
+        if (pivot := layout.spans["pivot"][at]) >= 0:
+            levels = np.insert(np.log(-np.diff(levels)), pivot, levels[pivot])
         if table.has_offsets[at]:
             levels = np.append(levels.mean(), levels.mean() - levels)
         position[first + C], position[first + D_ASYMPTOTE] = -1.0, -1.5

@@ -97,7 +97,7 @@ def error_at(posterior: Posterior, values: Floats) -> float:
 
 def first_peak(problem: Problem) -> tuple[Posterior, Peak]:
     """Climb from a position that the data suggest, and let the grid follow."""
-    table, layout = problem.table, lay_out(problem.table)
+    table, layout = problem.table, lay_out(problem)
     patterns = compress(problem.data, problem.members, len(table.layout.groups), problem.weights)
     posterior = Posterior(table, layout, patterns, Grid(-6, 6, 2))
     peak = Peak(first_position(problem, layout), -np.inf, False)

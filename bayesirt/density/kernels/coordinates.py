@@ -78,6 +78,32 @@ def _stretch(slope: float) -> float:
 
 
 @inner
+def _order_levels(span: Any, rows: Any, position: Floats) -> float:
+    """Write thresholds' levels as log gaps outward from the pivot. Return the log Jacobian.
+
+    The pivot is the threshold nearest the median, so that no level hangs on a rare category.
+    """
+    first, log_jacobian = span.first + FIRST_B, 0.0
+    rows[first + span.pivot].level = position[rows[first + span.pivot].slot]
+    for k in range(1, span.locations):
+        v, inward = (span.pivot - k, 1) if k <= span.pivot else (k, -1)
+        log_gap = position[rows[first + v].slot]
+        rows[first + v].level = rows[first + v + inward].level + inward * math.exp(log_gap)
+        log_jacobian += log_gap
+    return log_jacobian
+
+
+@inner
+def _pull_back_order(
+    span: Any, slot: int, position: Floats, gradient: Floats, jacobian: float
+) -> None:
+    for k in range(span.locations - 1, 0, -1):
+        at, inward = (slot + span.pivot - k, 1) if k <= span.pivot else (slot + k, -1)
+        gradient[at + inward] += gradient[at]
+        gradient[at] = jacobian + inward * gradient[at] * math.exp(position[at])
+
+
+@inner
 def constrain_item(span: Any, rows: Any, position: Floats) -> float:
     """Write an item's values, and return the log Jacobian."""
     a, c, d, b = (
@@ -99,19 +125,18 @@ def constrain_item(span: Any, rows: Any, position: Floats) -> float:
             rate *= room * up * down * (1 / above_c + 1 / below_d)
         log_jacobian += math.log(rate)
 
+    if span.pivot >= 0:
+        log_jacobian += _order_levels(span, rows, position)
     stretch, stretched, offsets = _stretch(span.D * a.value), 0, 0.0
     for v in range(span.locations + span.offsets):
         row = rows[span.first + FIRST_B + v]
         if row.slot == DERIVED:
             row.value = -offsets
         elif row.slot >= 0:
-            if v and span.ordered:
-                level -= math.exp(position[row.slot])
-                log_jacobian += position[row.slot]
-            elif v:
-                level = position[row.slot]
-            row.level, stretched = level, stretched + 1
-            log_jacobian += place(row, -stretch * level)
+            if span.pivot < 0:
+                row.level = position[row.slot] if v else level
+            stretched += 1
+            log_jacobian += place(row, -stretch * row.level)
             offsets += row.value if v else 0.0
     return log_jacobian + (stretched * math.log(stretch) if stretched else 0.0)
 
@@ -136,11 +161,9 @@ def pull_back_item(
         elif row.slot >= 0:
             by_raw = (row.d_value - (by_last_offset if v else 0.0)) * row.rate + jacobian * row.bend
             by_stretch += jacobian / stretch - by_raw * row.level
-            by_level = (by_level if span.ordered else 0.0) - by_raw * stretch
-            gap = v and span.ordered
-            gradient[row.slot] = (
-                jacobian - by_level * math.exp(position[row.slot]) if gap else by_level
-            )
+            gradient[row.slot] = by_level = -by_raw * stretch
+    if span.pivot >= 0:
+        _pull_back_order(span, b.slot, position, gradient, jacobian)
     if a.slot >= 0:
         by_a = a.d_value - by_stretch * span.D / (slope * slope * slope * stretch)
         gradient[a.slot] = by_a * a.rate + jacobian * a.bend

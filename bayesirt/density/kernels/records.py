@@ -13,7 +13,8 @@ ROW = record(
     "lower upper log_x log_1mx linear inverse location scale nu unit value d_value level rate bend",
 )
 # An item's rows start at `first`: a, c, d, `locations` values of b, then `offsets` offsets.
-SPAN = record("first locations offsets ordered", "D above_c below_d")
+# `pivot` is -1 unless the values of b are free and must stay in order.
+SPAN = record("first locations offsets pivot", "D above_c below_d")
 CELL = record("row column", "value")
 
 WHITE, POSITION, D_POSITION = range(3)  # rows of `Model.vectors`
