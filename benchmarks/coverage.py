@@ -1,4 +1,4 @@
-"""Coverage of 90% intervals for ability after calibrating on 100 persons: python -m benchmarks.coverage."""
+"""Coverage of intervals for ability, calibrated on 100 persons: python -m benchmarks.coverage."""
 
 import warnings
 

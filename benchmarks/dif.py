@@ -37,5 +37,6 @@ if __name__ == "__main__":
     one_run(0)  # fills the compiler's cache before the workers start
     with workers() as pool:
         print(
-            f"{runs} runs\n{pd.DataFrame(pool.map(one_run, range(runs))).mean().to_string(float_format='{:.2%}'.format)}"
+            f"{runs} "
+            f"runs\n{pd.DataFrame(pool.map(one_run, range(runs))).mean().to_string(float_format='{:.2%}'.format)}"
         )

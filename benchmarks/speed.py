@@ -88,7 +88,11 @@ def rate(run):
         else ""
     )
     speed = run["ess"] / run["seconds"]
-    return f"{speed:,.{0 if speed >= 20 else 1 if speed >= 1 else 2}f} ({run['seconds']:,.1f} s{', scaled' * run.get('scaled', False)}{doubt})"
+    digits, scaled = (
+        0 if speed >= 20 else 1 if speed >= 1 else 2,
+        ", scaled" * run.get("scaled", False),
+    )
+    return f"{speed:,.{digits}f} ({run['seconds']:,.1f} s{scaled}{doubt})"
 
 
 def fits(given):

@@ -76,6 +76,7 @@ for name, centre in {"easy": -0.7, "hard": 0.7}.items():
     answers = form.simulate(theta=ability, seed=rng)
     scores = irt.score(form, answers, method="WLE")
     print(
-        f"{name}: mean sum score {answers.sum(axis=1).mean():.1f}, mean ability {scores['theta'].mean():.2f}"
+        f"{name}: mean sum score {answers.sum(axis=1).mean():.1f}, "
+        f"mean ability {scores['theta'].mean():.2f}"
     )
 plt.show()

@@ -24,7 +24,7 @@ print(data)
 print(irt.item_analysis(data))
 
 # %% [markdown]
-# Fit three models, and ask which predicts a new pupil best. A gap of more than twice `dse` is clear.
+# Fit three models, and ask which predicts a new pupil best. A gap of over twice `dse` is clear.
 
 # %%
 fits = {family: irt.fit(data, family, options=4, seed=1) for family in ("Rasch", "2PL", "3PL")}

@@ -69,8 +69,10 @@ def move_slider(page, name, value, output):
     """Move a slider as a hand does, and return the seconds until the output has changed."""
     page.wait_for_timeout(200)
     script = """([name, value, output]) => new Promise((resolve, reject) => {
-        const start = performance.now(), shown = document.querySelector(output), before = shown.innerHTML;
-        new MutationObserver(() => shown.innerHTML !== before && shown.textContent && resolve(performance.now() - start))
+        const start = performance.now(), shown = document.querySelector(output);
+        const before = shown.innerHTML;
+        const changed = () => shown.innerHTML !== before && shown.textContent;
+        new MutationObserver(() => changed() && resolve(performance.now() - start))
             .observe(shown, { childList: true, subtree: true });
         setTimeout(() => reject(new Error("no change")), 20000);
         $("#" + name).data("ionRangeSlider").update({ from: value });

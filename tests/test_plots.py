@@ -1,5 +1,7 @@
 """Plots draw the right numbers, survive awkward labels and leave matplotlib as it was."""
 
+from itertools import pairwise
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -74,4 +76,4 @@ def test_labels_of_400_items_do_not_overlap():
         axis.figure.canvas.draw()
         boxes = [label.get_window_extent() for label in axis.get_ticklabels()]
         assert len(boxes) > 20
-        assert not any(one.overlaps(other) for one, other in zip(boxes, boxes[1:], strict=False))
+        assert not any(one.overlaps(other) for one, other in pairwise(boxes))

@@ -14,7 +14,8 @@ from bayesirt.plot.style import look
 THETA = np.linspace(-4, 4, 161)
 STYLE = """
 .chart { max-width: 44rem; } .chart text { font-size: 13px; fill: #444; }
-.numbers { width: auto; font-variant-numeric: tabular-nums; } .numbers :is(td, th) { text-align: right; }
+.numbers { width: auto; font-variant-numeric: tabular-nums; }
+.numbers :is(td, th) { text-align: right; }
 .recalculating { opacity: 1 !important; } .sidebar-content { gap: .3rem !important; }
 """
 # By default a slider sends nothing until it has rested for a quarter of a second.

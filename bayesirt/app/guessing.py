@@ -23,7 +23,8 @@ def layout() -> Any:
         ui.input_action_button("resample", "Draw new examinees"),
     )
     lesson = ui.p(
-        "Only examinees far below the item's difficulty show how often people guess right. Make the "
+        "Only examinees far below the item's difficulty show how often people guess right. "
+        "Make the "
         "item easy and the likelihood goes flat, so the posterior is the prior. Make it hard and "
         "the data overrule a wrong prior. Here a and b are unknown too, and abilities are known."
     )

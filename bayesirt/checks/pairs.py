@@ -162,7 +162,8 @@ def pair_fit(
     References
     ----------
     Yen, W. M. (1984). Applied Psychological Measurement, 8, 125-145.
-    Levy, R., Mislevy, R. J. and Sinharay, S. (2009). Applied Psychological Measurement, 33, 519-537.
+    Levy, R., Mislevy, R. J. and Sinharay, S. (2009). Applied Psychological Measurement, 33,
+    519-537.
     """
     replicator = Replicator(fit, replicates, seed)
     data, pairs, grid, typical = (

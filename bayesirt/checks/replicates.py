@@ -87,9 +87,8 @@ class Replicator:
         theta = mean + np.sqrt(
             np.maximum(sd**2 - self.grid.spacing**2 / 12, 0)
         ) * self.rng.standard_normal(len(sd))
-        return np.clip(
-            np.rint((theta - self.grid.low) / self.grid.spacing), 0, self.grid.size - 1
-        ).astype(np.int64)
+        points: Ints = np.rint((theta - self.grid.low) / self.grid.spacing).astype(np.int64)
+        return points.clip(0, self.grid.size - 1)
 
     def scores(self, prob: Floats, points: Ints) -> Ints:
         """Draw a score wherever the data has one."""

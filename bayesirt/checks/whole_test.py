@@ -40,7 +40,8 @@ class ModelFit:
     def __repr__(self) -> str:
         return (
             f"SRMSR {self.srmsr:.3f}, where chance gives {self.srmsr_predicted:.3f} "
-            f"(predictive p = {self.srmsr_p:.2f})\n{self.scores.round(1).to_string(index=False, max_rows=60)}"
+            "(predictive p = "
+            f"{self.srmsr_p:.2f})\n{self.scores.round(1).to_string(index=False, max_rows=60)}"
         )
 
 

@@ -153,7 +153,8 @@ def report(arguments: Namespace) -> int:
     path = Path(arguments.out or "report.html")
     _claim([path], arguments, arguments.fits)
     print(
-        f"Wrote {irt.report([irt.load(each) for each in arguments.fits], path, title=arguments.title)}"
+        "Wrote "
+        f"{irt.report([irt.load(each) for each in arguments.fits], path, title=arguments.title)}"
     )
     return 0
 

@@ -42,7 +42,8 @@ def read(arguments: Namespace, **defaults: Any) -> Responses:
     if arguments.data is None:
         if options:
             raise InputError(
-                f"The example is read already, so leave out {listing(f'{name}=' for name in options)}."
+                "The example is read already, "
+                f"so leave out {listing(f'{name}=' for name in options)}."
             )
         return example_data(arguments.example)
     for name in options.keys() & {"items", "facts", "reverse"}:

@@ -173,7 +173,8 @@ def _whole_numbers(item: str, codes: list[Code], locate: Locate) -> list[float]:
     for number in numbers:
         if not number.is_integer():
             raise InputError(
-                f"Column {item} has {shown(number)} in {locate(item, number)}, but scores are whole "
+                f"Column {item} has {shown(number)} in {locate(item, number)}, "
+                "but scores are whole "
                 f"numbers. List its scores with categories=, or use missing=. {_NOT_AN_ITEM}"
             )
     if len(numbers) > LIMITS["categories"]:

@@ -103,7 +103,8 @@ def read_responses(
     columns = [name for name in table.names if name not in aside]
     if items is None and not design.items and not text and (remarks := _remarks(table, columns)):
         warn(
-            f"These columns hold text, so they are kept as facts and not as items: {listing(remarks)}."
+            "These columns hold text, so they are kept as facts and not as items: "
+            f"{listing(remarks)}."
         )
         columns = [name for name in columns if name not in remarks]
     chosen = choose_items(columns, items, design)

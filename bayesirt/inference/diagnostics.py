@@ -71,7 +71,8 @@ class Diagnostics:
             )
         if self.divergences > MOST_DIVERGENT * self.draws:
             failures["divergences"] = (
-                f"{self.divergences:,} of {self.draws:,} draws diverged (at most {MOST_DIVERGENT:.1%} "
+                f"{self.divergences:,} of {self.draws:,} draws diverged (at most "
+                f"{MOST_DIVERGENT:.1%} "
                 f"may); {listing(ess.nsmallest(3).index)} mix worst. Try tighter priors, or a "
                 "family with fewer parameters."
             )
@@ -105,6 +106,7 @@ class Diagnostics:
             return f"NOT CONVERGED. {' '.join(failures.values())}{mended}"
         return (
             f"Converged: R-hat at most {self.mixing['r_hat'].max():.3f}, bulk ESS at least "
-            f"{self.mixing['ess_bulk'].min():,.0f}, tail ESS at least {self.mixing['ess_tail'].min():,.0f}, "
+            f"{self.mixing['ess_bulk'].min():,.0f}, "
+            f"tail ESS at least {self.mixing['ess_tail'].min():,.0f}, "
             f"{self.divergences} of {self.draws:,} draws divergent.{mended}"
         )

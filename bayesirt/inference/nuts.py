@@ -101,7 +101,8 @@ class _Chain:
         model = _nutpie_model(density, keep, start)
         sampler = nutpie.sample(
             model, draws=draws, tune=tune, target_accept=target_accept, chains=1, cores=1,
-            seed=seed, progress_bar=False, blocking=False, return_raw_trace=True, maxdepth=max_depth,
+            seed=seed, progress_bar=False, blocking=False, return_raw_trace=True,
+            maxdepth=max_depth,
         )  # fmt: skip
         while not stop.is_set():
             try:

@@ -166,7 +166,8 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[Stored, xr.DataTree]:
     except (OSError, KeyError, ValueError, TypeError, IndexError) as error:
         raise InputError(f"{file.name} is not a saved bayesirt fit, or is damaged.") from error
     raise InputError(
-        f"{file.name} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade bayesirt."
+        f"{file.name} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+        "Upgrade bayesirt."
     )
 
 

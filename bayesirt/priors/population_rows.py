@@ -37,7 +37,8 @@ def sampling_weights(weights: Any, facts: pd.DataFrame) -> Floats | None:
     if values.min() < 0 or not values.any():
         at = int(values.argmin())
         raise InputError(
-            f"Weights must be 0 or more, and not all 0, but person {facts.index[at]} has {values[at]:g}."
+            "Weights must be 0 or more, and not all 0, "
+            f"but person {facts.index[at]} has {values[at]:g}."
         )
     return values / float(values.mean())
 
@@ -53,7 +54,8 @@ def _levels(facts: pd.DataFrame, column: str) -> list[Hashable]:
     levels = list({level_name(level): level for level in levels}.values())
     if not 2 <= len(levels) <= MOST_LEVELS:
         raise InputError(
-            f"Column {column} must have 2 to {MOST_LEVELS} different values, but has {len(levels):,}."
+            f"Column {column} must have 2 to {MOST_LEVELS} different values, "
+            f"but has {len(levels):,}."
         )
     return levels
 

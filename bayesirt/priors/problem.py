@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import os
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayesirt.arrays import Floats
-from bayesirt.data.coding import Coding
 from bayesirt.data.findings import findings
-from bayesirt.data.item_table import ItemTable, read_item_rows, read_item_table
+from bayesirt.data.item_table import ItemTable, read_item_table
 from bayesirt.data.options import as_list, by_item
 from bayesirt.data.responses import Responses, from_scores
 from bayesirt.data.wide import choose_items, read_responses
 from bayesirt.errors import InputError, listing, positive_number, warn, whole_number
-from bayesirt.priors.defaults import pooling_priors
+from bayesirt.priors.anchors import anchor_bank, anchor_rows, widened, with_categories
 from bayesirt.priors.item_rows import item_rows
 from bayesirt.priors.parameters import Parameter, ParameterTable
+from bayesirt.priors.pooling import pooled
 from bayesirt.priors.population_rows import population_layout, population_rows, sampling_weights
 from bayesirt.priors.prior import Prior
 from bayesirt.priors.specification import Specification
@@ -32,11 +29,6 @@ from bayesirt.prob.item import Item
 from bayesirt.prob.population import Membership
 
 _ITEM_PARAMETERS = ("a", "b", "c", "d")
-_POOLED = {
-    "a": Prior("LogNormal", mu=0, sigma=1),
-    "b": Prior("Normal", mu=0, sigma=1),
-    "c": Prior("LogitNormal", mu=0, sigma=1),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +100,10 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
     if isinstance(spec.priors, str) and spec.priors == "flat" and not allow_flat:
         raise InputError('priors="flat" is improper, so there is no posterior. Use fit_mode.')
     data, design = _responses(source, spec)
-    bank = _anchors(spec.anchors)
+    bank = anchor_bank(spec.anchors)
     anchors = {item: known for item, known in (bank or {}).items() if item in data.codings}
     families = _families(data, spec, design, anchors)
-    data = _widened(data, anchors)
+    data = widened(data, anchors)
     notes = findings(data)
     answered = [item for item, counts in zip(data.items, data.counts, strict=True) if counts.any()]
     if not answered:
@@ -141,7 +133,7 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
         }
         flat = spec.priors == "flat"
         if item in anchors:
-            rows += _anchor_rows(item, anchors[item])
+            rows += anchor_rows(item, anchors[item])
         else:
             rows += item_rows(item, family, steps, own, D=D, options=options.get(item), flat=flat)
 
@@ -157,7 +149,7 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
     }:
         raise InputError(f"priors= names {listing(unused)}, which this model does not have.")
     if spec.pooling:
-        rows = _pooled(rows, spec, stated, D, options)
+        rows = pooled(rows, spec, stated, D, options)
     table = ParameterTable(
         {item: family.name for item, family in families.items()}, D, tuple(rows), layout
     )
@@ -188,51 +180,9 @@ def _responses(source: Any, spec: Specification) -> tuple[Responses, ItemTable]:
             )
     counts = {item: n for item, n in design.categories.items() if isinstance(n, int)}
     codings = {
-        item: _with_categories(item, source.codings[item], counts.get(item)) for item in chosen
+        item: with_categories(item, source.codings[item], counts.get(item)) for item in chosen
     }
     return source.with_items(codings), design
-
-
-def _with_categories(item: str, coding: Coding, count: int | None) -> Coding:
-    """Add the top categories that an item is known to have, though nobody reached them."""
-    if count is None or count == coding.categories:
-        return coding
-    if count < coding.categories or coding.declared:
-        raise InputError(
-            f"Item {item} should have {count} categories, but has {coding.categories}."
-        )
-    return replace(coding, codes=Coding.plain(count, float(coding.codes[0])).codes)
-
-
-def _widened(data: Responses, anchors: Mapping[str, Item]) -> Responses:
-    wider = {
-        item: _with_categories(item, data.codings[item], a.categories)
-        for item, a in anchors.items()
-    }
-    return data.with_items({**data.codings, **wider}) if wider else data
-
-
-def _anchors(source: Any) -> ItemBank | None:
-    if hasattr(source, "bank"):
-        source = source.bank()
-    if source is None or isinstance(source, ItemBank):
-        return source
-    if isinstance(source, str | os.PathLike | pd.DataFrame):
-        return ItemBank.from_frame(read_item_rows(source))
-    if not isinstance(source, Mapping):
-        raise InputError("anchors must be an ItemBank, a Fit, or a file or table of either.")
-    return ItemBank(source)
-
-
-def _anchor_rows(item: str, known: Item) -> list[Parameter]:
-    family = FAMILIES[known.family]
-    c, d = known.asymptotes
-    rows = [Parameter("a", known.a, item), Parameter("c", c, item), Parameter("d", d, item)]
-    if family.per_step != "b":
-        rows.append(Parameter("b", known.parameters["b"], item))
-    if name := family.per_step:
-        rows += [Parameter(name, v, item, step) for step, v in enumerate(known.parameters[name], 1)]
-    return rows
 
 
 def _families(
@@ -300,33 +250,3 @@ def _stated_priors(
             )
         stated[name] = by_item(stated[name], owners, f"The prior of {name}", everything)
     return stated
-
-
-def _pooled(
-    rows: list[Parameter],
-    spec: Specification,
-    stated: Mapping[str, Any],
-    D: float,
-    options: Mapping[str, int],
-) -> list[Parameter]:
-    """Replace the default priors of a, b and c with ones whose median and spread are learnt."""
-    if spec.priors == "flat":
-        raise InputError('pooling learns priors, so it cannot go with priors="flat".')
-    usual = Counter(options.values()).most_common(1)[0][0] if options else None
-    rows = list(rows)
-    for name, shape in _POOLED.items():
-        members = [
-            at
-            for at, row in enumerate(rows)
-            if row.name == name
-            and row.free
-            and row.item not in stated.get(name, ())
-            # Items with another number of options have another chance of a blind guess.
-            and (name != "c" or options.get(row.item) == usual)
-        ]
-        for at in members:
-            rows[at] = rows[at]._replace(prior=shape, centre=len(rows), spread=len(rows) + 1)
-        if members:
-            median, spread = pooling_priors(name, D, usual)
-            rows += [Parameter(f"{name}_median", median), Parameter(f"{name}_spread", spread)]
-    return rows

@@ -67,7 +67,8 @@ def numeric_fact(facts: pd.DataFrame, column: str) -> Floats:
     numbers: Floats = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
     for at in np.flatnonzero(~np.isfinite(numbers))[:1]:
         raise InputError(
-            f"Column {column} must hold numbers, but person {facts.index[at]} has {values.iloc[at]}."
+            f"Column {column} must hold numbers, "
+            f"but person {facts.index[at]} has {values.iloc[at]}."
         )
     return numbers
 

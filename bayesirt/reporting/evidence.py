@@ -71,7 +71,8 @@ class Evidence:
                 own.append(f"says little about ability (slope {slope:.2f})")
             elif row.item_rest < WEAK_ITEM_REST and row.n >= 100:
                 own.append(
-                    f"hardly goes with the rest (item-rest correlation {row.item_rest:.2f}), so check its key"
+                    "hardly goes with the rest (item-rest correlation "
+                    f"{row.item_rest:.2f}), so check its key"
                 )
             if row.flagged and row.item not in backwards:
                 if abs(gap) >= LEAST_ITEM_REST and (
@@ -79,7 +80,8 @@ class Evidence:
                 ):
                     own.append(
                         f"separates persons {'better' if gap > 0 else 'worse'} than the model says "
-                        f"(item-rest correlation {row.item_rest:.2f}, predicted {row.item_rest_predicted:.2f})"
+                        f"(item-rest correlation {row.item_rest:.2f}, "
+                        f"predicted {row.item_rest_predicted:.2f})"
                     )
                 else:
                     own.append(

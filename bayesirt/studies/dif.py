@@ -135,7 +135,8 @@ def _split(problem: Problem, shared: list[str]) -> tuple[Problem, dict[tuple[int
             rows.append(row._replace(prior=prior, centre=at, spread=-1) if row.free else row)
     if not copies or len(families) != count + len(copies) or len(families) > 2**16 - 2:
         raise InputError(
-            "DIF needs items, other than anchors, that the reference and another group both answered."
+            "DIF needs items, other than anchors, "
+            "that the reference and another group both answered."
         )
 
     def moved(row: Parameter) -> Parameter:  # pooled priors stand after the items, and so move down

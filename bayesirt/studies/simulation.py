@@ -241,7 +241,8 @@ def _values_of(bank: ItemBank, table: ParameterTable) -> Floats:
         item = bank[row.item]
         if (item.family, item.parameters.get("D", table.D)) != (table.families[row.item], table.D):
             raise InputError(
-                f"The true item {row.item} is a {item.family} with D = {item.D:g}, so family and D must say so."
+                f"The true item {row.item} is a {item.family} with D = {item.D:g}, "
+                "so family and D must say so."
             )
         value: Any = (
             item.asymptotes[1] if (row.name, row.step) == ("d", 0) else getattr(item, row.name)

@@ -54,7 +54,7 @@ def _store(typing: Any, memory: Any, rung: Any, state: Any) -> Any:
 
 @entry
 def describe(memory: Any, rung: int, state: Any) -> None:
-    """Write where the arrays of a model and of its work on one grid lie. The caller keeps them alive."""
+    """Write where the arrays of a model and of one grid lie. The caller keeps them alive."""
     _store(memory, rung, state)
 
 
