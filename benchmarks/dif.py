@@ -36,7 +36,5 @@ if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 100
     one_run(0)  # fills the compiler's cache before the workers start
     with workers() as pool:
-        print(
-            f"{runs} "
-            f"runs\n{pd.DataFrame(pool.map(one_run, range(runs))).mean().to_string(float_format='{:.2%}'.format)}"
-        )
+        rates = pd.DataFrame(pool.map(one_run, range(runs))).mean()
+    print(f"{runs} runs\n{rates.to_string(float_format='{:.2%}'.format)}")

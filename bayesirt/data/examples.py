@@ -10,9 +10,14 @@ from bayesirt.errors import InputError, listing
 
 # How many of 1,000 examinees gave each pattern, from 00000 to 11111 (Bock and Lieberman, 1970).
 PATTERN_COUNTS = {
-    "lsat6": "3 6 2 11 1 1 3 4 1 8 0 16 0 3 2 15 10 29 14 81 3 28 15 80 16 56 21 173 11 61 28 298",
-    "lsat7": "
-    ""12 19 1 7 3 19 3 17 10 5 3 7 7 23 8 28 7 39 11 34 14 51 15 90 6 25 7 35 18 136 32 308",
+    "lsat6": (
+        "3 6 2 11 1 1 3 4 1 8 0 16 0 3 2 15 "  # wrong on the first item
+        "10 29 14 81 3 28 15 80 16 56 21 173 11 61 28 298"
+    ),
+    "lsat7": (
+        "12 19 1 7 3 19 3 17 10 5 3 7 7 23 8 28 "  # wrong on the first item
+        "7 39 11 34 14 51 15 90 6 25 7 35 18 136 32 308"
+    ),
 }
 
 
