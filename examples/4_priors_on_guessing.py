@@ -87,13 +87,14 @@ print(irt.compare(fits)[["elpd_diff", "dse"]])
 # %% [markdown]
 # ## Second caution: a prior can hide a fault
 #
-# Let Q8 nearly always repeat Q7, as when one part of a question gives away the next. Maximum
-# likelihood shouts, with huge slopes. The prior quiets them, but the fault is still there, and
-# `pair_fit` finds it.
+# Let half of the examinees repeat Q7 on Q8, as when one part of a question
+# gives away the next. Maximum likelihood shouts, with huge slopes. The prior quiets them, but the
+# fault is still there, and `pair_fit` finds it.
 
 # %%
+rng = np.random.default_rng(1)
 dependent = truth.simulate(300, rng)
-dependent["Q8"] = np.where(rng.random(300) < 0.9, dependent["Q7"], dependent["Q8"])
+dependent["Q8"] = np.where(rng.random(300) < 0.5, dependent["Q7"], dependent["Q8"])
 quieted = irt.fit(dependent, "3PL", seed=1)
 print(
     beside_truth(ML=irt.fit_mode(dependent, "3PL", priors="flat"), Bayes=quieted.bank()).loc[

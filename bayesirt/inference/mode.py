@@ -3,8 +3,9 @@
 import numpy as np
 
 from bayesirt.arrays import Floats
-from bayesirt.density.density import Density, Frame
-from bayesirt.density.search import climb, error_at, first_peak, other_peaks, regridded
+from bayesirt.density.density import Density, Frame, Posterior
+from bayesirt.density.layout import first_position
+from bayesirt.density.search import Peak, climb, error_at, first_peak, regridded
 from bayesirt.errors import ConvergenceWarning, InputError, listing, warn
 from bayesirt.priors.parameters import ParameterTable
 from bayesirt.priors.problem import Problem
@@ -28,8 +29,26 @@ def find_mode(problem: Problem) -> ItemBank:
     if not table.free_rows:
         return problem.bank(table.complete(np.zeros(0)))
     posterior, peak = first_peak(problem)
-    if any(row.name in "cd" and not row.step for row in table.free_rows):
-        peak = other_peaks(posterior, peak, np.random.default_rng(0), tries=1)[0]
+    starts = [peak]
+    if any(row.name in ("c", "d") and not row.step for row in table.free_rows):
+        # Asymptotes give several peaks. The barrier favours steep ones, so one climb avoids it.
+        starts.append(peak._replace(position=first_position(problem, posterior.layout)))
+    peak, values = max(
+        (_settle(posterior, start) for start in starts), key=lambda end: end[0].height
+    )
+    if not peak.reached:
+        warn("The search for the mode did not settle. Try tighter priors.", ConvergenceWarning)
+    if stopped := _at_bounds(table, values):
+        warn(
+            f"These estimates reached a bound, so the data do not determine them: "
+            f"{listing(stopped, 40)}. Priors would keep them inside.",
+            ConvergenceWarning,
+        )
+    return problem.bank(_strictly_ordered(table, values))
+
+
+def _settle(posterior: Posterior, peak: Peak) -> tuple[Peak, Floats]:
+    """Climb as the barrier fades, refining the grid as slopes steepen."""
     for barrier in _BARRIERS:
         for _ in range(8):
             density = Density(posterior, Frame.plain(peak.position), barrier)
@@ -39,15 +58,7 @@ def find_mode(problem: Problem) -> ItemBank:
             if accurate := error_at(posterior, values[None]) <= 2 * _TOLERANCE:
                 break
             posterior = regridded(posterior, values[None], _TOLERANCE / 4)
-    if not (peak.reached and accurate):
-        warn("The search for the mode did not settle. Try tighter priors.", ConvergenceWarning)
-    if stopped := _at_bounds(table, values):
-        warn(
-            f"These estimates reached a bound, so the data do not determine them: "
-            f"{listing(stopped, 40)}. Priors would keep them inside.",
-            ConvergenceWarning,
-        )
-    return problem.bank(_strictly_ordered(table, values))
+    return peak._replace(reached=peak.reached and accurate), values
 
 
 def _at_bounds(table: ParameterTable, values: Floats) -> list[str]:

@@ -14,7 +14,7 @@ from bayesirt.data.findings import reversed_items
 from bayesirt.inference.result import Fit
 from bayesirt.scoring.precision import reliability
 
-WEAK_SLOPE = 0.35  # of D a, in SDs of ability
+WEAK_SLOPE, STEEP_SLOPE = 0.35, 5  # of D a, in SDs of ability
 WEAK_ITEM_REST = 0.1
 POOR_SRMSR = 0.05
 
@@ -67,6 +67,8 @@ class Evidence:
                 own.append("runs against the rest of the test, so check its key or reverse it")
             elif np.count_nonzero(counts) == 1:
                 own.append("has the same answer from everyone, so its estimates rest on the prior")
+            elif slope > STEEP_SLOPE:  # such a pair takes over the scale, and so escapes pair_fit
+                own.append(f"is so steep (slope {slope:.1f}) that it may repeat another item")
             elif slope < WEAK_SLOPE:
                 own.append(f"says little about ability (slope {slope:.2f})")
             elif row.item_rest < WEAK_ITEM_REST and row.n >= 100:

@@ -1,7 +1,6 @@
 """How much of a posterior comes from the prior, judged without refitting."""
 
 import warnings
-from contextlib import redirect_stdout
 from functools import cache
 
 import numpy as np
@@ -106,7 +105,7 @@ def power_scaling(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     groups["posterior"] = xr.Dataset(
         {"value": (("chain", "draw", "row"), fit.values)}, {"row": range(len(table.free))}
     )
-    # ArviZ prints reading advice, and uses a name that xarray has deprecated.
-    with redirect_stdout(None), warnings.catch_warnings(action="ignore", category=FutureWarning):
+    # ArviZ uses a name that xarray has deprecated.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
         result = psense_summary(xr.DataTree.from_dict(groups))
     return fit.summary()[["item", "parameter"]].join(result.reset_index(drop=True))
