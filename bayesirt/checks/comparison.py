@@ -115,7 +115,7 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
     coords = {"person": fit.data.persons[kept].to_numpy()}
     return Loo(
         elpd=float(pointwise.sum()),
-        se=float(np.sqrt(len(pointwise) * pointwise.var(ddof=1))),
+        se=float(np.sqrt(len(pointwise) * pointwise.var(ddof=len(pointwise) > 1))),
         p=float(np.sum(weights * (within - elpd)[pattern])),
         n_samples=known.draws,
         n_data_points=len(pointwise),

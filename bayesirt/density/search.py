@@ -44,7 +44,7 @@ def climb(
         value, gradient = density(x)
         return (
             (-value, -gradient)
-            if np.isfinite(value + gradient.sum())
+            if np.isfinite(value) and np.isfinite(gradient).all()
             else (1e300, np.zeros_like(x))
         )
 

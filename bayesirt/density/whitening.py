@@ -19,6 +19,7 @@ def _inverse_root(curvature: Floats, floor: float) -> Floats:
     return scaled @ vectors.swapaxes(-1, -2)
 
 
+@np.errstate(invalid="ignore", over="ignore")  # far from a peak, `_inverse_root` clears it up
 def _block_cells(
     density: Density, members: list[Ints], task: int, floor: float
 ) -> list[np.ndarray]:
