@@ -95,6 +95,20 @@ def test_anchors_put_new_items_on_the_old_scale():
     assert irt.score(fit, scale=(500, 100))["theta"].mean() == pytest.approx(600, abs=6)
 
 
+def test_groups_need_a_chain_of_shared_items():
+    scores, group = BANK.simulate(300, 1), np.arange(300) % 3
+    first = 4 * group[:, None]
+
+    def booklets(length):
+        return scores.where((first <= np.arange(12)) & (np.arange(12) < first + length)).assign(
+            group=group
+        )
+
+    assert len(irt.fit_mode(booklets(6), "2PL", group="group").population) == 3
+    with pytest.raises(irt.InputError, match="links group 1, 2"):
+        irt.fit_mode(booklets(4), "2PL", group="group")
+
+
 def test_pooling_helps_a_small_sample_of_like_items():
     scores = example_bank("2PL", 25).simulate(80, 1)
     errors = [

@@ -1,5 +1,7 @@
 """Check whether each item behaves as the model says."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,7 @@ from bayesirt.checks.replicates import Replicator
 from bayesirt.data.options import Names, select
 from bayesirt.errors import interval_ends
 from bayesirt.inference.result import Fit
-from bayesirt.prob.curves import TINY
+from bayesirt.prob.curves import TINY, Curves
 from bayesirt.quadrature.likelihood import Likelihood
 from bayesirt.quadrature.patterns import compress
 
@@ -35,7 +37,8 @@ def item_fit(
     -------
     DataFrame
         A row an item. ``s_x2`` is a chi-square (Freeman-Tukey) of its categories in ten bins of
-        sum scores, and its effect size ``rmsd`` is the gap in their proportions beyond chance.
+        sum scores, allowing for the uncertainty of its parameters. Its effect size ``rmsd`` is the
+        gap in their proportions beyond chance.
         ``item_rest`` stands beside ``item_rest_predicted``. ``infit`` and ``outfit`` are mean
         squares at posterior draws of ability, and 1 is expected. Columns in ``_p`` are the share
         of replicates that exceed the observation, and those in ``_z`` are standardised.
@@ -48,17 +51,10 @@ def item_fit(
     Sinharay, S. (2006). British Journal of Mathematical and Statistical Psychology, 59, 429-449.
     """
     replicator = Replicator(fit, replicates, seed)
-    curves, bins = replicator.known.curves, Bins(replicator, 10)
+    bins = Bins(replicator, 10)
     seen, drawn = bins.tally([fit.data.score]), bins.tally(replicator)
     counts = np.concatenate([seen.counts, drawn.counts]).swapaxes(1, 2)
-    sizes, pooled = curves.by_item(counts), counts[1:].sum(axis=0)
-    expected = sizes[:, curves.row_item] * (
-        pooled / (curves.by_item(pooled)[curves.row_item] + TINY)
-    )
-    s_x2 = curves.by_item(4 * (np.sqrt(counts) - np.sqrt(expected)) ** 2).sum(axis=2)
-    squares = curves.by_item((counts - expected) ** 2) / (sizes + TINY)
-    gaps = squares.sum(axis=2) / (sizes.sum(axis=2) + TINY) / 2  # a binary item's gap counts twice
-    rmsd = np.sqrt(np.maximum(gaps[0] - gaps[1:].mean(axis=0), 0))
+    s_x2, rmsd = _discrepancies(counts, replicator.known.curves)
     root = np.cbrt(s_x2)  # about normal, by Wilson and Hilferty
     s_x2_z = standardised(root[0], root[1:].mean(axis=0), root[1:].std(axis=0, ddof=1))
     rests = pd.DataFrame(drawn.item_rest)
@@ -90,6 +86,41 @@ def item_fit(
         "flagged": np.any(sure & large, axis=0),
     }
     return pd.DataFrame(columns)
+
+
+def _discrepancies(counts: Floats, curves: Curves) -> tuple[Floats, Floats]:
+    """Return each set's chi-squares, and the observed set's RMSD beyond chance.
+
+    `counts` has shape (sets, rows, bins), with the observed set before the replicates.
+    """
+    sizes, pooled = curves.by_item(counts), counts[1:].sum(axis=0)
+    shares = pooled / (curves.by_item(pooled)[curves.row_item] + TINY)
+    expected = sizes[:, curves.row_item] * shares
+    residuals = 2 * (np.sqrt(counts) - np.sqrt(expected))
+    plain = curves.by_item(residuals**2).sum(axis=2)
+    s_x2 = plain.copy()
+    for at, (first, stop) in enumerate(pairwise(curves.first_row)):
+        item = curves.subset(np.array([at]))
+        draws = np.hstack([item.slope, item.steps, item.c, item.d])
+        s_x2[:, at] -= _due_to_draws(residuals[:, first:stop].reshape(len(counts), -1), draws)
+    squares = curves.by_item((counts - expected) ** 2) / (sizes + TINY)
+    # Each gap is counted twice, in the category that it leaves and in the one that it enters.
+    gaps = squares.sum(axis=2) / (sizes.sum(axis=2) + TINY) / 2 * s_x2 / (plain + TINY)
+    return s_x2, np.sqrt(np.maximum(gaps[0] - gaps[1:].mean(axis=0), 0))
+
+
+def _due_to_draws(residuals: Floats, draws: Floats) -> Floats:
+    """Return the part of each chi-square that lies in the ways the item's own draws vary.
+
+    Replicates carry that variation and the fitted data does not, so it would hide misfit.
+    """
+    basis, lengths, _ = np.linalg.svd(draws - draws.mean(axis=0), full_matrices=False)
+    moves = basis[:, lengths > 1e-8].T @ residuals[1:] / np.sqrt(len(draws))
+    along = moves @ residuals.T
+    part: Floats = np.sum(
+        along * np.linalg.solve(np.eye(len(moves)) + moves @ moves.T, along), axis=0
+    )
+    return part
 
 
 def _mean_squares(replicator: Replicator) -> Floats:

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from bayesirt.data.limits import LIMITS, within_limit
 from bayesirt.errors import InputError
 
 SAMPLE_ROWS = 200
+_LOG_COLUMNS = 8  # a file this narrow may be a log, which has more rows than persons
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -81,19 +83,19 @@ def read_delimited(
     if names and all(len(row) == len(names) + 1 for row in rows) and any(row[-1] for row in rows):
         names = ["", *names]  # R's write.table gives its row names no heading
     needed = max(at + 1 for at, name in enumerate(names) if name.strip()) if names else width
-    if len(text) > 2 * LIMITS["persons"] * width > 8 * LIMITS["persons"]:
-        within_limit("persons", text.count("\n") - 1)  # a log, of few columns, may have more rows
+    if width > _LOG_COLUMNS and len(text) > LIMITS["persons"] * width:
+        within_limit("persons", text.count("\n") - 1)
 
     def records() -> Iterator[tuple[list[str], int, int]]:
         return islice(_records(text, delimiter), first, None)
 
-    start = len(text[: sample[first][2]].encode())
-    try:
-        # Arrow is fast, but takes only the strict form. Other rows are first brought into it.
-        if delimiter == " " or ('"' in text and (f'{delimiter} "' in text or text.count('"') % 2)):
-            raise pa.ArrowInvalid
-        frame = _parse(pa.py_buffer(text.encode())[start:], delimiter, width, quoted='"' in text)
-    except pa.ArrowInvalid:
+    # Arrow is fast, but takes only the strict form. Other rows are first brought into it.
+    quoted, frame = '"' in text, None
+    if delimiter != " " and not (quoted and (f'{delimiter} "' in text or text.count('"') % 2)):
+        body = pa.py_buffer(text.encode())[len(text[: sample[first][2]].encode()) :]
+        with suppress(pa.ArrowInvalid):
+            frame = _parse(body, delimiter, width, quoted=quoted)
+    if frame is None:
         frame = _parse(_squared(records(), needed, width, path.name), ",", width, quoted=True)
     return names, frame, lambda row: next(islice(records(), row, None))[1]
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from bayesirt.data.cells import shown
 from bayesirt.data.coding import UNKNOWN, Coding, Locate, Seen
 from bayesirt.data.responses import Responses
 from bayesirt.data.table import read_table
@@ -127,13 +128,18 @@ def _rescored(data: Responses, codings: Mapping[str, Coding], saved: bool) -> Re
     by_answer = not scored and _covers(known, seen)
     lookup = []
     for item, own in data.codings.items():
-        scores = list(range(own.categories))
-        if item in seen and by_answer:
-            scores = [known[item].score(code) for code in own.codes]
-        elif codings[item].declared and not codings[item].key and own.declared and not own.key:
+        scores, saved_coding = list(range(own.categories)), codings[item]
+        translated = [known.get(item, saved_coding).score(code) for code in own.codes]
+        if not own.declared and by_answer:
+            scores = translated
+        elif not own.declared and own.codes[0] != 0 and saved:
+            raise InputError(
+                f"Item {item} has answers other than the {listing(map(shown, saved_coding.codes))} "
+                "of the fit. Check missing= and categories= where it was read."
+            )
+        elif own.declared and saved_coding.declared and not (own.key or saved_coding.key):
             # A small file may have been reversed within less than the item's whole range.
-            known_scores = [codings[item].score(code) for code in own.codes]
-            scores = scores if UNKNOWN in known_scores else known_scores
+            scores = scores if UNKNOWN in translated else translated
         if any(scores[score] >= codings[item].categories for score in used[item]):
             raise InputError(
                 f"Item {item} has {codings[item].categories} categories, but the data has "

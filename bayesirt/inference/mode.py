@@ -20,9 +20,8 @@ def find_mode(problem: Problem) -> ItemBank:
     """Maximise the density of the parameters as they are reported, with no Jacobian."""
     table = problem.table
     for row in table.free_rows:
-        if (row.kernel.log_1mx < 0 and not row.kernel.shape) or (
-            row.kernel.log_x < 0 and not (row.kernel.shape or row.kernel.inverse)
-        ):
+        kernel = row.kernel
+        if min(kernel.log_x, kernel.log_1mx) < 0 and not (kernel.shape or kernel.inverse):
             raise InputError(
                 f"The prior of {row.label} is infinite at a bound, so there is no mode."
             )

@@ -83,34 +83,34 @@ def population_layout(
             named = tuple(map(level_name, _levels(facts, column)))
             terms += [Term(column, 0, 1, level, named) for level in named[1:]]
     layout = replace(layout, terms=tuple(terms))
-    if not layout.structured:
-        return layout
+    return _centred(layout, facts, weights) if layout.structured else layout
 
-    # Centring keeps ability near 0, where the priors on b expect it, in any unit of a covariate.
-    members = layout.membership(facts)
-    share = np.full(len(facts), 1 / len(facts)) if weights is None else weights / len(facts)
+
+def _centred(layout: Population, facts: pd.DataFrame, weights: Floats | None) -> Population:
+    """Centre the terms, which keeps ability near 0, where the priors on b expect it."""
+    members, groups = layout.membership(facts), len(layout.groups)
+    share = (np.ones(len(facts)) if weights is None else weights) / len(facts)
     centres = share @ members.covariates
     centred = members.covariates - centres
-    spreads = np.sqrt(share @ centred**2)
-    count = len(layout.groups)
-    by_group = np.array([np.bincount(members.group, share * x, count) for x in centred.T]).reshape(
-        -1, count
+    crossed = np.reshape(
+        [np.bincount(members.group, share * x, groups) for x in centred.T], (-1, groups)
     )
-    sizes = np.diag(np.bincount(members.group, share, count))
-    moments = np.block([[sizes, by_group.T], [by_group, centred.T * share @ centred]])
-    scale = np.sqrt(moments.diagonal())
-    for at, term in enumerate(terms):
-        size = count + at + 1
-        steady = spreads[at] <= 1e-12 * abs(centres[at])
-        if steady or np.linalg.matrix_rank(
-            moments[:size, :size] / np.maximum(np.outer(scale[:size], scale[:size]), 1e-300),
-            tol=1e-10,
-        ) < size - np.sum(scale[:count] == 0):
+    sizes = np.diag(np.bincount(members.group, share, groups))
+    moments = np.block([[sizes, crossed.T], [crossed, centred.T * share @ centred]])
+    spreads = np.sqrt(moments.diagonal())
+    correlations = moments / np.maximum(np.outer(spreads, spreads), 1e-300)
+
+    def rank(size: int) -> int:
+        return int(np.linalg.matrix_rank(correlations[:size, :size], tol=1e-10))
+
+    terms = []
+    for at, (term, centre) in enumerate(zip(layout.terms, centres, strict=True), start=groups):
+        if spreads[at] <= 1e-12 * abs(centre) or rank(at + 1) == rank(at):
             raise InputError(
                 f"The covariate {term.name} is constant, or follows from the groups and the "
                 "covariates before it. Leave it out."
             )
-        terms[at] = term._replace(centre=float(centres[at]), spread=float(spreads[at]))
+        terms.append(term._replace(centre=float(centre), spread=float(spreads[at])))
     return replace(layout, terms=tuple(terms), moments=moments)
 
 

@@ -18,7 +18,7 @@ from bayesirt.data.wide import choose_items, read_responses
 from bayesirt.errors import InputError, listing, positive_number, warn, whole_number
 from bayesirt.priors.anchors import anchor_bank, anchor_rows, widened, with_categories
 from bayesirt.priors.item_rows import item_rows
-from bayesirt.priors.parameters import Parameter, ParameterTable
+from bayesirt.priors.parameters import FIRST_B, Parameter, ParameterTable
 from bayesirt.priors.pooling import pooled
 from bayesirt.priors.population_rows import population_layout, population_rows, sampling_weights
 from bayesirt.priors.prior import Prior
@@ -115,16 +115,7 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
 
     D = _scaling(spec.D, families, anchors)
     stated = _stated_priors(spec, families, everything)
-    options = {
-        **data.options,
-        **design.options,
-        **by_item(spec.options, answered, "options=", everything),
-    }
-    options = {
-        item: whole_number(f"options of {item}", options[item], 2)
-        for item in answered
-        if item in options
-    }
+    options = _options(spec, data, design, everything)
     rows: list[Parameter] = []
     for item, family in families.items():
         steps = data.codings[item].categories - 1
@@ -142,21 +133,54 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
     layout = replace(layout, inherited_unit=None if bank is None else bank.ability.unit)
     slopes = [row for row in rows if row.name == "a"]
     rows += population_rows(layout, slopes, spec, stated, D=D, anchored=bool(anchors))
-    if unused := stated.keys() - {
-        *_ITEM_PARAMETERS,
-        "sigma",
-        *(row.name for row in rows if row.free or row.prior == stated.get(row.name)),
-    }:
+    had = {row.name for row in rows if row.free or row.prior == stated.get(row.name)}
+    if unused := stated.keys() - had - set(_ITEM_PARAMETERS):
         raise InputError(f"priors= names {listing(unused)}, which this model does not have.")
     if spec.pooling:
         rows = pooled(rows, spec, stated, D, options)
     table = ParameterTable(
         {item: family.name for item, family in families.items()}, D, tuple(rows), layout
     )
+    left_out = tuple(item for item in everything if item not in families)
+    problem = Problem(table, replace(data, options=options), weights, tuple(notes), left_out)
+    _require_links(problem)
     for note in notes:
         warn(note)
-    left_out = tuple(item for item in everything if item not in families)
-    return Problem(table, replace(data, options=options), weights, tuple(notes), left_out)
+    return problem
+
+
+def _require_links(problem: Problem) -> None:
+    """Refuse a group whose mean only the prior could place."""
+    table, data = problem.table, problem.data
+    if table.layout.column is None:
+        return
+    answered = np.zeros((len(table.layout.groups), len(table.items)), bool)
+    answered[np.repeat(problem.members.group, data.answered), data.item] = True
+    placed = np.array([not table.rows[first + FIRST_B].free for first in table.first[:-1]])
+    means = table.rows[table.first[-1] :][: len(answered)]
+    linked = np.array([not row.free for row in means])
+    for _ in answered:
+        linked |= answered[:, placed | answered[linked].any(axis=0)].any(axis=1)
+        if linked.all():
+            return
+    raise InputError(
+        f"No chain of shared items links {table.layout.column} "
+        f"{listing(row.level for row, own in zip(means, linked, strict=True) if not own)} to the "
+        "reference group or the anchors, so ability cannot be compared. Fit it apart."
+    )
+
+
+def _options(
+    spec: Specification, data: Responses, design: ItemTable, everything: list[str]
+) -> dict[str, int]:
+    """Return each item's number of answer options, where it is known."""
+    stated = by_item(spec.options, data.items, "options=", everything)
+    known = {**data.options, **design.options, **stated}
+    return {
+        item: whole_number(f"options of {item}", known[item], 2)
+        for item in data.items
+        if item in known
+    }
 
 
 def _responses(source: Any, spec: Specification) -> tuple[Responses, ItemTable]:
@@ -238,11 +262,10 @@ def _stated_priors(
     stated = dict(spec.priors)
     for name in stated.keys() & _ITEM_PARAMETERS:
         owners = [item for item, family in families.items() if name in family.parameters]
-        lacking = (
-            [item for item in stated[name] if item in families and item not in owners]
-            if isinstance(stated[name], Mapping)
-            else []
-        )
+        named = stated[name] if isinstance(stated[name], Mapping) else ()
+        lacking = [
+            item for item in named if item in families and name not in families[item].parameters
+        ]
         if lacking or not owners:
             item = (lacking or list(families))[0]
             raise InputError(
