@@ -8,6 +8,7 @@ import time
 import timeit
 import warnings
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,8 @@ def fit(path, family, seed, after=()):
     ess = result.summary().query("item != ''")["ess_bulk"].min()
     measured = {"seconds": seconds, "ess": ess, "converged": result.converged, "mb": peak_mb()}
     measured |= {"steps": result.statistics["n_steps"].mean(), "mended": result.diagnostics.mended}
+    if find_spec("jax") and "loo" in after:
+        import_module("jax")  # ArviZ would, during LOO, because NumPyro is installed beside us
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder) / "report.html"
         for name, feature in features.items():

@@ -115,22 +115,18 @@ def compress(
 ) -> Patterns:
     """Merge equal patterns, and then neighbouring responses that often occur together.
 
-    The second takes as long as some dozens of evaluations, so it is skipped for few `passes`.
+    That takes as long as some dozens of evaluations, so it is skipped for few `passes`.
     """
+    if passes < 20 and weights is None:
+        return unmerged(data, members)[0]
     of_person, firsts = distinct_persons(data, members)
     distinct, members = data.take(firsts) if len(firsts) < len(data) else data, members.take(firsts)
     plain, responses = unmerged(distinct, members)
     plain = replace(
         plain, of_person=of_person, weight=np.bincount(of_person, weights).astype(float)
     )
-    if passes < 20:
-        return plain
-    factors, pairs, last, rows = (
-        plain.factors,
-        plain.pairs,
-        ~responses,
-        int(data.first_row[-1]) + groups,
-    )
+    factors, pairs, last = plain.factors, plain.pairs, ~responses
+    rows = int(data.first_row[-1]) + groups
     place: Ints = np.full(len(factors), len(data.items), np.uint16)
     place[responses] = distinct.item
     for _ in range(_LEVELS):
