@@ -1,6 +1,7 @@
 """Fitting, its checks, priors and specifications, and the saved file."""
 
 import _thread
+import signal
 import threading
 from pathlib import Path
 
@@ -130,7 +131,10 @@ def test_a_coarse_grid_is_mended(monkeypatch, lsat):
     )
 
 
-def test_ctrl_c_gives_no_result(monkeypatch):
+def test_ctrl_c_gives_no_result(monkeypatch, request):
+    # A test run in the background inherits a handler that ignores Ctrl-C.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     real = nuts.wait
 
     def interrupted(*given, **options):
