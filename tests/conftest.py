@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import bayesirt as irt
+from bayesirt.inference.fitting import problem_from
+from bayesirt.priors.specification import specify
 
 matplotlib.use("agg")
 ROOT = Path(__file__).parents[1]
@@ -26,6 +28,10 @@ def shared_files(pattern):
     return found or [
         pytest.param(None, marks=pytest.mark.skip(reason="needs the reference data in ../shared"))
     ]
+
+
+def posed(data, family, model):
+    return problem_from(data, specify(family, model))
 
 
 @pytest.fixture(scope="session")

@@ -12,13 +12,12 @@ import bayesirt as irt
 from bayesirt.density import search
 from bayesirt.density.density import Density
 from bayesirt.density.kernels.records import FIXED
-from bayesirt.inference.fitting import problem_from
 from bayesirt.priors.distributions import DISTRIBUTIONS
 from bayesirt.priors.drawing import log_prior
 from bayesirt.priors.labelling import variables
 from bayesirt.prob.families import FAMILIES
 from tests import oracles
-from tests.conftest import FAMILIES_OF_MIXED, MIXED
+from tests.conftest import FAMILIES_OF_MIXED, MIXED, posed
 
 P = irt.Prior
 pytestmark = pytest.mark.filterwarnings("ignore::bayesirt.DataWarning")
@@ -82,7 +81,7 @@ def arguments(case):
 
 
 def prepared(case, explicit=False):
-    problem = problem_from(*arguments(case))
+    problem = posed(*arguments(case))
     near = search.approximate(problem, np.random.default_rng(0), may_be_explicit=explicit)
     points = 0.7 * np.random.default_rng(2).normal(size=(3, len(near.frame.origin)))
     return problem, near, points
@@ -249,7 +248,7 @@ def test_each_distribution_is_scipys_and_pymcs(name):
         "upper": 0.8,
     }
     prior = P(name, **{key: settings[key] for key in DISTRIBUTIONS[name].parameters})
-    problem = problem_from(arguments("3PL")[0], "3PL", {"priors": {"c": prior}})
+    problem = posed(arguments("3PL")[0], "3PL", {"priors": {"c": prior}})
     near = search.approximate(problem, np.random.default_rng(0))
     density, points = (
         Density(near.posterior, near.frame, jacobian=0),

@@ -16,10 +16,9 @@ from scipy import stats
 import bayesirt as irt
 from bayesirt.density import search
 from bayesirt.inference import nuts, sampling
-from bayesirt.inference.fitting import problem_from
 from bayesirt.quadrature.likelihood import Grid
 from tests import oracles
-from tests.conftest import ROOT
+from tests.conftest import ROOT, posed
 from tests.oracles import example_bank
 
 LSAT = irt.example_data("lsat7")
@@ -148,7 +147,7 @@ def test_ctrl_c_gives_no_result(monkeypatch, request):
 
 
 def test_default_priors_and_fixed_values():
-    table = problem_from(
+    table = posed(
         LSAT, "3PL", {"D": 1.7, "options": {"Item.1": 4}, "priors": {"c": {"Item.2": 0.25}}}
     ).table
     priors = {row.label: row.prior for row in table.rows}
@@ -156,7 +155,7 @@ def test_default_priors_and_fixed_values():
     assert priors["Item.1 c"] == irt.Prior("Beta", alpha=6, beta=16)
     assert (priors["Item.2 c"], priors["sigma"]) == (0.25, 1)
     assert priors["Item.3 c"] == irt.Prior("Beta", alpha=5, beta=17)
-    assert problem_from(LSAT, "2PL", {"priors": {"a": 1.3}}).table.free_rows[-1].name == "sigma"
+    assert posed(LSAT, "2PL", {"priors": {"a": 1.3}}).table.free_rows[-1].name == "sigma"
 
 
 @pytest.mark.parametrize(
@@ -191,9 +190,9 @@ def test_flat_priors_stop_at_bounds():
 def test_shipped_specifications(path):
     family = {name.lower(): name for name in oracles.EXAMPLES}.get(path.stem)
     scores = example_bank(family or "3PL").simulate(200, 1)
-    table = problem_from(scores, None, {"spec": path}).table
+    table = posed(scores, None, {"spec": path}).table
     if family:
-        assert table.rows == problem_from(scores, family, {}).table.rows
+        assert table.rows == posed(scores, family, {}).table.rows
     else:
         assert list(table.families.values()) == ["3PL", "3PL", "GPCM", "2PL"]
 

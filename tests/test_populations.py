@@ -95,6 +95,12 @@ def test_anchors_put_new_items_on_the_old_scale():
     assert irt.score(fit, scale=(500, 100))["theta"].mean() == pytest.approx(600, abs=6)
 
 
+def test_a_factory_takes_a_saved_fit_as_anchors(lsat, tmp_path):
+    lsat.save(tmp_path / "old.nc")
+    model = irt.models.two_pl(lsat.data, anchors=tmp_path / "old.nc")
+    assert_allclose(model["b"].get_value(), [item.b for item in lsat.bank().values()])
+
+
 def test_groups_need_a_chain_of_shared_items():
     scores, group = BANK.simulate(300, 1), np.arange(300) % 3
     first = 4 * group[:, None]

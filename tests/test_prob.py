@@ -113,10 +113,12 @@ def test_two_2pl_curves_cross_where_their_logits_meet():
 def test_patterns_sum_to_one_and_skip_what_was_not_answered():
     everything = list(product(*(range(item.categories) for item in MIXED.values())))
     assert_allclose(MIXED.pattern_prob(everything, THETA).sum(axis=0), 1)
-    pattern = [1, np.nan, 0, 1, 0, 3, np.nan, 1]
-    assert_allclose(
-        MIXED.pattern_log_prob(pattern, THETA), oracles.log_likelihood(MIXED, pattern, THETA)
-    )
+    for pattern in ([1, np.nan, 0, 1, 0, 3, np.nan, 1], [0, 1, np.nan, 0, 1, 0, 2, np.nan]):
+        expected = oracles.log_likelihood(MIXED, pattern, THETA)
+        assert_allclose(MIXED.pattern_log_prob(pattern, THETA), expected)
+        assert_allclose(MIXED.pattern_prob(pattern, THETA), np.exp(expected))
+        assert_allclose(MIXED.pattern_prob([pattern], THETA)[0], np.exp(expected))
+    assert_allclose(MIXED.pattern_prob([1] + [np.nan] * 7, [-1e4, 1e4]), [0.2, 1])
 
 
 def test_simulation_has_the_categories_probabilities():

@@ -102,10 +102,7 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
                 np.sum(np.exp(log_weights) * relative[varies], axis=1)
             )
     kept = fit.data.answered > 0
-    pattern, weights = (
-        patterns.of_person[kept],
-        1 if fit.problem.weights is None else fit.problem.weights[kept],
-    )
+    pattern, weights = patterns.of_person[kept], fit.problem.person_weights[kept]
     good_k, pointwise = min(1 - 1 / np.log10(known.draws), 0.7), weights * elpd[pattern]
     if unreliable := int(np.sum(pareto_k[pattern] > good_k)):
         warn(
@@ -157,7 +154,7 @@ def require_same_data(fits: Mapping[str, Fit]) -> None:
             for part in ("start", "item", "score")
         ):
             difference = "their responses differ"
-        elif not np.array_equal(fit.problem.weights, first.problem.weights):  # type: ignore[arg-type]
+        elif not np.array_equal(fit.problem.person_weights, first.problem.person_weights):
             difference = "their weights differ"
         else:
             continue

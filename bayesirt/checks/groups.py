@@ -74,7 +74,7 @@ def add_groups(
         logs = np.hstack([part for _, part in log_likelihoods(fit.calibration, patterns)])[
             :, patterns.of_person[kept]
         ]
-        logs *= 1 if fit.problem.weights is None else fit.problem.weights[kept]
+        logs *= fit.problem.person_weights[kept]
         idata["log_likelihood"] = xr.Dataset({"responses": by_draw(logs, person=persons[kept])})
     if "log_prior" in wanted:
         idata["log_prior"] = labelled_draws(

@@ -38,14 +38,8 @@ class Replicator:
         self.known = whole.pick(
             np.arange(whole_number("replicates", replicates, 20)) * whole.draws // replicates
         )
-        self.data, self.members, self.rng = (
-            fit.data,
-            fit.problem.members,
-            np.random.default_rng(seed),
-        )
-        self.weight = (
-            np.ones(len(self.data)) if fit.problem.weights is None else fit.problem.weights
-        )
+        self.data, self.members = fit.data, fit.problem.members
+        self.weight, self.rng = fit.problem.person_weights, np.random.default_rng(seed)
         self.grid: Grid = Lattice(self.known, self.members).grid(int(self.data.answered.max()))
         curves = self.known.curves
         self._steps = spans(curves.first_row[:-1], curves.categories - 1)

@@ -5,6 +5,7 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
@@ -38,6 +39,8 @@ def _claim(paths: Iterable[Path], arguments: Namespace, inputs: Iterable[Any]) -
 
 def fit(arguments: Namespace) -> int:
     """Fit, print the items, and write the results."""
+    from bayesirt.inference.fitting import problem_from
+    from bayesirt.inference.sampling import Sampler
     from bayesirt.priors.problem import facts_named
     from bayesirt.priors.specification import specify
 
@@ -46,8 +49,7 @@ def fit(arguments: Namespace) -> int:
         model["covariates"] = words(model["covariates"])
     if re.fullmatch(r"\d+\.?\d*|\.\d+", model.get("sigma", "")):
         model["sigma"] = float(model["sigma"])
-    family = model.pop("family", None)
-    spec = specify(family, model)  # type: ignore[arg-type]
+    spec = specify(model.pop("family", None), model)  # type: ignore[arg-type]
     if (arguments.dif or arguments.anchor_items) and not (arguments.dif and spec.group):
         raise InputError("DIF needs both --dif and --group.")
     unused = (Path(f"results-{n}" if n > 1 else "results") for n in count(1))
@@ -55,22 +57,13 @@ def fit(arguments: Namespace) -> int:
         Path(arguments.out) if arguments.out else next(path for path in unused if not path.exists())
     )
     paths = {name: folder / name for name in _RESULTS}
-    _claim(
-        paths.values(),
-        arguments,
-        [
-            arguments.data,
-            arguments.item_table,
-            spec.item_table,
-            spec.anchors,
-            *(arguments.key or ()),
-        ],
-    )
+    inputs = [arguments.data, arguments.item_table, spec.item_table, spec.anchors]
+    _claim(paths.values(), arguments, [*inputs, *(arguments.key or ())])
 
     data = read(arguments, facts=facts_named(spec), item_table=spec.item_table)
-    if arguments.item_table or arguments.items:
-        model["item_table"] = False  # the reader has applied it
-    result = irt.fit(data, family, **model, **given(arguments, SAMPLING))
+    if arguments.data is not None:
+        spec = replace(spec, item_table=None)  # the reader has applied it
+    result = Sampler(**given(arguments, SAMPLING)).sample(problem_from(data, spec))
     _claim(paths.values(), arguments, [])  # another run may have finished meanwhile
     result.save(paths.pop("fit.nc"))
     for stale in paths.values():
@@ -89,11 +82,8 @@ def fit(arguments: Namespace) -> int:
     if not arguments.no_report:
         irt.report(result, paths["report.html"], dif=differences)
     print(f"\nWrote {listing(name for name in _RESULTS if (folder / name).exists())} to {folder}")
-    return (
-        0
-        if result.converged and (differences is None or differences.fit.converged)
-        else NOT_CONVERGED
-    )
+    converged = result.converged and (differences is None or differences.fit.converged)
+    return 0 if converged else NOT_CONVERGED
 
 
 def check(arguments: Namespace) -> int:
@@ -109,6 +99,8 @@ def check(arguments: Namespace) -> int:
 
 def score(arguments: Namespace) -> int:
     """Write or print the scores."""
+    from bayesirt.quadrature.calibration import calibration_of
+
     if arguments.out:
         _claim(
             [Path(arguments.out)],
@@ -122,16 +114,13 @@ def score(arguments: Namespace) -> int:
             warn(f"The fit did not converge. {source.diagnostics}")
     else:
         items = list(source := irt.ItemBank.from_frame(read_item_rows(arguments.source)))
-    data, options = (
-        arguments.data,
-        {"scale": arguments.scale, "own_population": arguments.own_population},
-    )
+    data = arguments.data
     if given(arguments, READING).keys() - {"id"}:
         if data is None:
             raise InputError("Options for reading need a file of new responses.")
         data = read(arguments, items=re.compile(f"^({'|'.join(map(re.escape, items))})$"))
-    else:
-        options["id"] = arguments.id
+    data = calibration_of(source).responses(data, arguments.id)
+    options = {"scale": arguments.scale, "own_population": arguments.own_population}
     table = irt.score(source, data, arguments.method, prob=arguments.prob, **options)
     if arguments.plausible_values is not None:
         table = table.join(
@@ -152,10 +141,8 @@ def report(arguments: Namespace) -> int:
     """Write the report."""
     path = Path(arguments.out or "report.html")
     _claim([path], arguments, arguments.fits)
-    print(
-        "Wrote "
-        f"{irt.report([irt.load(each) for each in arguments.fits], path, title=arguments.title)}"
-    )
+    irt.report([irt.load(each) for each in arguments.fits], path, title=arguments.title)
+    print(f"Wrote {path}")
     return 0
 
 

@@ -38,7 +38,9 @@ def read_item_rows(source: Any) -> pd.DataFrame:
 
 
 def read_item_table(source: Any) -> ItemTable:
-    """Read an item table from a file or a DataFrame. Other columns are left aside."""
+    """Read an item table from a file, a DataFrame or None. Other columns are left aside."""
+    if source is None:
+        return ItemTable()
     frame = read_item_rows(source).rename(columns=str.lower)
     if "item" not in frame or frame.columns.has_duplicates:
         raise InputError(

@@ -10,7 +10,7 @@ import pandas as pd
 from bayesirt.arrays import Ints, offsets
 from bayesirt.data.cells import Code, code_of, distinct, labels_of
 from bayesirt.data.coding import UNKNOWN, infer_codings, unknown_answer
-from bayesirt.data.item_table import ItemTable, read_item_table
+from bayesirt.data.item_table import read_item_table
 from bayesirt.data.limits import within_limit
 from bayesirt.data.options import Names, scoring_rules
 from bayesirt.data.responses import Responses
@@ -70,7 +70,7 @@ def read_long(
     within_limit("persons", len(persons))
 
     available = [str(label) for label in labels]
-    design = ItemTable() if item_table is None else read_item_table(item_table)
+    design = read_item_table(item_table)
     chosen = choose_items(available, items, design)
     what = np.append(pd.Index(chosen).get_indexer(available), -1)[what]
     rows = np.flatnonzero((who >= 0) & (what >= 0))

@@ -93,7 +93,7 @@ def read_responses(
         If the input is ambiguous. The message names the place and the option that settles it.
     """
     table = read_table(source, header=header, sheet=sheet, skip_rows=skip_rows, encoding=encoding)
-    design = ItemTable() if item_table is None else read_item_table(item_table)
+    design = read_item_table(item_table)
     claimed = design.items if items is None else as_list(items)
     text = key is not None or categories is not None or bool(design.key)
     table, id_column = with_id(table, id, [*claimed, count], text)

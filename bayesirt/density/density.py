@@ -82,12 +82,15 @@ class Density:
     Parameters
     ----------
     posterior : Posterior
-    frame : Frame
+    frame : Frame, optional
+        By default the plain coordinates.
     jacobian : float, default 1
         The weight of the log Jacobian: 1 for sampling, and toward 0 for the mode.
     """
 
-    def __init__(self, posterior: Posterior, frame: Frame, jacobian: float = 1.0) -> None:
+    def __init__(
+        self, posterior: Posterior, frame: Frame | None = None, jacobian: float = 1.0
+    ) -> None:
         layout, table = posterior.layout, posterior.table
         shapes = table.curves(np.zeros(len(layout.rows)))
         self.layout, self.size = layout, layout.size
@@ -111,7 +114,7 @@ class Density:
         self._call = partial(
             _C_SIGNATURE(self.address), self.size, *(a.ctypes.data for a in arrays)
         )
-        self.use(frame)
+        self.use(frame or Frame.plain(np.zeros(self.size)))
 
     def use(self, frame: Frame) -> None:
         """Change to another frame."""
@@ -139,6 +142,11 @@ class Density:
         """Return the value of each row of the parameter table."""
         self._run(x, CONSTRAIN)
         return self._rows["value"].copy()  # type: ignore[no-any-return]
+
+    def values_at(self, position: Floats) -> Floats:
+        """Change to the plain frame at a position, and return the `values` there."""
+        self.use(Frame.plain(position))
+        return self.values(np.zeros(self.size))
 
     def position(self, x: Floats) -> Floats:
         """Return the plain coordinates."""

@@ -21,6 +21,7 @@ from bayesirt.quadrature.patterns import compress, unmerged
 
 GRID_TOLERANCE = 1e-3  # in a person's log-likelihood
 CURVATURE_FLOOR = 0.1  # no coordinate is wider than a prior would leave it
+_SCATTERED_STARTS = 3
 
 
 class Peak(NamedTuple):
@@ -101,26 +102,22 @@ def first_peak(problem: Problem) -> tuple[Posterior, Peak]:
     patterns = compress(problem.data, problem.members, len(table.layout.groups), problem.weights)
     posterior = Posterior(table, layout, patterns, Grid(-6, 6, 2))
     peak = Peak(first_position(problem, layout), -np.inf, False)
-    density, zero = Density(posterior, Frame.plain(peak.position)), np.zeros(layout.size)
-    values = density.values(zero)[None]
+    values = Density(posterior).values_at(peak.position)[None]
     for _ in range(6):
         posterior = regridded(posterior, values, GRID_TOLERANCE)
-        density = Density(posterior, Frame.plain(peak.position))
+        density = Density(posterior)
         peak = climb(density, peak.position, 0.05)
-        density.use(Frame.plain(peak.position))
-        values = density.values(zero)[None]
+        values = density.values_at(peak.position)[None]
         if error_at(posterior, values) < 10 * GRID_TOLERANCE:
             break
     return posterior, peak
 
 
-def other_peaks(
-    posterior: Posterior, best: Peak, rng: np.random.Generator, tries: int
-) -> list[Peak]:
+def other_peaks(posterior: Posterior, best: Peak, rng: np.random.Generator) -> list[Peak]:
     """Climb from scattered starts. Return the distinct peaks of comparable height, best first."""
-    density = Density(posterior, Frame.plain(best.position))
+    density = Density(posterior)
     peaks = [best]
-    for _ in range(tries):
+    for _ in range(_SCATTERED_STARTS):
         # About a prior's width in every coordinate.
         peak = climb(density, best.position + 0.6 * rng.normal(size=density.size), 0.05)
         density.use(Frame.plain(np.zeros(density.size)))
@@ -132,9 +129,8 @@ def other_peaks(
         if peak.height > max(old.height for old in peaks) + 1 or (peak.reached and all(dips)):
             peaks.append(peak)
     peaks.sort(key=lambda peak: -peak.height)
-    return [peak for peak in peaks if peak.reached and peak.height > peaks[0].height - 5] or peaks[
-        :1
-    ]
+    comparable = [peak for peak in peaks if peak.reached and peak.height > peaks[0].height - 5]
+    return comparable or peaks[:1]
 
 
 class Approximation(NamedTuple):
@@ -149,7 +145,7 @@ class Approximation(NamedTuple):
 def _with_abilities(problem: Problem, marginal: Posterior, peak: Peak) -> Approximation:
     """Add a coordinate for each person's ability, at its mean given the marginal peak."""
     table, patterns, layout = marginal.table, marginal.patterns, marginal.layout
-    values = Density(marginal, Frame.plain(peak.position)).values(np.zeros(layout.size))[None]
+    values = Density(marginal).values_at(peak.position)[None]
     mass = Likelihood(
         patterns, marginal.grid, table.curves(values), table.population(values)
     ).posteriors()
@@ -159,9 +155,7 @@ def _with_abilities(problem: Problem, marginal: Posterior, peak: Peak) -> Approx
     layout = replace(layout, block=np.append(layout.block, np.full(len(problem.data), ABILITY)))
     persons = unmerged(problem.data, problem.members)[0]
     posterior = Posterior(table, layout, persons, marginal.grid, problem.data.matrix())
-    frame = full_frame(
-        Density(posterior, Frame.plain(peak.position)), peak.position, CURVATURE_FLOOR, passes=150
-    )
+    frame = full_frame(Density(posterior), peak.position, CURVATURE_FLOOR, passes=150)
     return Approximation(posterior, frame, [peak], values[0])
 
 
@@ -172,15 +166,14 @@ def approximate(
     posterior, peak = first_peak(problem)
     if may_be_explicit and suits_explicit(problem):
         return _with_abilities(problem, posterior, peak)
-    peaks = other_peaks(posterior, peak, rng, tries=3)
-    density = Density(posterior, Frame.plain(peak.position))
+    peaks = other_peaks(posterior, peak, rng)
+    density = Density(posterior)
     frame = full_frame(density, peaks[0].position, CURVATURE_FLOOR, passes=150)
     density.use(frame)
     spread = rng.normal(size=(5, density.size))
     reach = 1.1 + 3 / np.sqrt(density.size)  # about as far as the farthest of thousands of draws
     probes = np.array([density.values(reach * x) for x in (*spread, *-spread)])
-    density.use(Frame.plain(np.zeros(density.size)))
-    tops = [density.values(peak.position) for peak in peaks]
+    tops = [density.values_at(peak.position) for peak in peaks]
     probes = np.vstack([tops, probes[np.isfinite(probes).all(axis=1)]])
     # The ladder takes care of a rare steep slope, so the usual draw need not pay for it.
     slopes, usual = posterior.table.first[:-1] + A, probes.copy()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from bayesirt.arrays import Floats, Ints
+from bayesirt.arrays import Floats, Ints, chunks
 from bayesirt.density.search import GRID_TOLERANCE
 from bayesirt.errors import listing
 
@@ -20,16 +20,18 @@ MOST_AT_DEPTH_LIMIT = 0.01
 
 def mixing_table(values: Floats, labels: list[str]) -> pd.DataFrame:
     """Return ArviZ's rank-normalised ESS and R-hat, for draws shaped (chain, draw, parameter)."""
+    pieces = [_mixing(values[..., piece]) for piece in chunks(len(labels), 256)]
+    return pd.DataFrame(np.vstack(pieces), labels, ["ess_bulk", "ess_tail", "r_hat"])
+
+
+@np.errstate(all="ignore")
+def _mixing(values: Floats) -> Floats:
     draws = np.ascontiguousarray(values.transpose(2, 0, 1))
     if draws.shape[1] == 1:  # R-hat compares chains, so a lone one is cut in two
         draws = draws[..., : draws.shape[2] // 2 * 2].reshape(len(draws), 2, -1)
-    with np.errstate(all="ignore"):
-        columns = {
-            "ess_bulk": array_stats.ess(draws, method="bulk"),
-            "ess_tail": array_stats.ess(draws, method="tail", prob=0.05),
-            "r_hat": array_stats.rhat(draws),
-        }
-    return pd.DataFrame(columns, labels)
+    bulk = array_stats.ess(draws, method="bulk")
+    tail = array_stats.ess(draws, method="tail", prob=0.05)
+    return np.column_stack([bulk, tail, array_stats.rhat(draws)])
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,18 +9,15 @@ from typing import Any, Unpack
 
 from bayesirt.inference.mode import find_mode
 from bayesirt.inference.result import Fit, load
-from bayesirt.inference.sampling import one_blas_thread, sample
+from bayesirt.inference.sampling import Sampler, one_blas_thread
 from bayesirt.priors.problem import Problem, pose
-from bayesirt.priors.specification import Families, ModelOptions, specify
+from bayesirt.priors.specification import Families, ModelOptions, Specification, specify
 from bayesirt.prob.bank import ItemBank
 
 
-def problem_from(
-    data: Any, family: Families | None, model: ModelOptions, *, allow_flat: bool = False
-) -> Problem:
-    """Pose the problem that the arguments of `fit` state."""
-    spec = specify(family, model)
-    if isinstance(spec.anchors, str | os.PathLike) and Path(spec.anchors).suffix == ".nc":
+def problem_from(data: Any, spec: Specification, *, allow_flat: bool = False) -> Problem:
+    """Pose a problem, opening the saved fit that its anchors may name."""
+    if isinstance(spec.anchors, str | os.PathLike) and Path(spec.anchors).suffix.lower() == ".nc":
         spec = replace(spec, anchors=load(spec.anchors))
     return pose(data, spec, allow_flat=allow_flat)
 
@@ -29,14 +26,14 @@ def fit(
     data: Any,
     family: Families | None = None,
     *,
-    draws: int = 1000,
-    chains: int = 4,
+    draws: int = Sampler.draws,
+    chains: int = Sampler.chains,
     seed: int | None = None,
-    tune: int = 150,
-    target_accept: float = 0.8,
+    tune: int = Sampler.tune,
+    target_accept: float = Sampler.target_accept,
     cores: int | None = None,
-    mend: bool = True,
-    progress: bool = True,
+    mend: bool = Sampler.mend,
+    progress: bool = Sampler.progress,
     **model: Unpack[ModelOptions],
 ) -> Fit:
     """Sample the posterior of the item parameters with NUTS, with ability integrated out.
@@ -96,10 +93,8 @@ def fit(
     ConvergenceWarning
         If a check still fails. `Fit.converged` is then False.
     """
-    return sample(
-        problem_from(data, family, model), draws=draws, chains=chains, seed=seed, tune=tune,
-        target_accept=target_accept, cores=cores, mend=mend, progress=progress,
-    )  # fmt: skip
+    sampler = Sampler(draws, chains, seed, tune, target_accept, cores, mend, progress)
+    return sampler.sample(problem_from(data, specify(family, model)))
 
 
 def fit_mode(data: Any, family: Families | None = None, **model: Unpack[ModelOptions]) -> ItemBank:
@@ -123,4 +118,4 @@ def fit_mode(data: Any, family: Families | None = None, **model: Unpack[ModelOpt
         Naming the estimates that reach a bound.
     """
     with one_blas_thread():
-        return find_mode(problem_from(data, family, model, allow_flat=True))
+        return find_mode(problem_from(data, specify(family, model), allow_flat=True))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesirt.arrays import Floats
-from bayesirt.density.density import Density, Frame, Posterior
+from bayesirt.density.density import Density, Posterior
 from bayesirt.density.layout import first_position
 from bayesirt.density.search import Peak, climb, error_at, first_peak, regridded
 from bayesirt.errors import ConvergenceWarning, InputError, listing, warn
@@ -50,10 +50,9 @@ def _settle(posterior: Posterior, peak: Peak) -> tuple[Peak, Floats]:
     """Climb as the barrier fades, refining the grid as slopes steepen."""
     for barrier in _BARRIERS:
         for _ in range(8):
-            density = Density(posterior, Frame.plain(peak.position), barrier)
+            density = Density(posterior, jacobian=barrier)
             peak = climb(density, peak.position, max(barrier, 1e-4), floor=barrier, rounds=40)
-            density.use(Frame.plain(peak.position))
-            values = density.values(np.zeros(density.size))
+            values = density.values_at(peak.position)
             if accurate := error_at(posterior, values[None]) <= 2 * _TOLERANCE:
                 break
             posterior = regridded(posterior, values[None], _TOLERANCE / 4)
@@ -63,10 +62,9 @@ def _settle(posterior: Posterior, peak: Peak) -> tuple[Peak, Floats]:
 def _at_bounds(table: ParameterTable, values: Floats) -> list[str]:
     stopped = []
     for row, value in zip(table.free_rows, values[table.free], strict=True):
+        relative = 2e-3 if row.range[1] > 1 else 0  # an asymptote's bounds are absolute
         for bound in row.kernel[:2]:
-            if np.isfinite(bound) and abs(value - bound) < 1e-4 + 2e-3 * abs(bound) * (
-                row.range[1] > 1
-            ):
+            if np.isfinite(bound) and abs(value - bound) < 1e-4 + relative * abs(bound):
                 stopped.append(f"{row.label} = {bound:g}")
     return stopped
 

@@ -29,6 +29,9 @@ _STATISTICS = {
     "step_size": "step_size",
     "mean_tree_accept": "acceptance_rate",
 }
+# A whitened posterior is nearly a standard normal, which this integrator follows exactly, so its
+# steps can be long. Near pi they would only mirror the draw, and never change its distance.
+_INTEGRATOR = {"exact_normal_trajectory": True, "max_step_size": 1.1}
 
 
 class Tuning(NamedTuple):
@@ -102,7 +105,7 @@ class _Chain:
         sampler = nutpie.sample(
             model, draws=draws, tune=tune, target_accept=target_accept, chains=1, cores=1,
             seed=seed, progress_bar=False, blocking=False, return_raw_trace=True,
-            maxdepth=max_depth,
+            maxdepth=max_depth, **_INTEGRATOR,
         )  # fmt: skip
         while not stop.is_set():
             try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -48,39 +48,42 @@ def _versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in libraries}
 
 
-def sample(
-    problem: Problem,
-    *,
-    draws: int = 1000,
-    chains: int = 4,
-    seed: int | None = None,
-    tune: int = 150,
-    target_accept: float = 0.8,
-    cores: int | None = None,
-    mend: bool = True,
-    progress: bool = True,
-) -> Fit:
-    """Run NUTS on a problem. The arguments are those of `bayesirt.fit`."""
-    problem.require_proper()
-    if not 0 < target_accept < 1:
-        raise InputError(f"target_accept must lie between 0 and 1, not {target_accept}.")
-    tuning = Tuning(whole_number("draws", draws, 8), whole_number("tune", tune, 10), target_accept)
-    chains = whole_number("chains", chains)
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = whole_number("cores", (available or 1) if cores is None else cores)
-    seed = (
-        int(np.random.default_rng().integers(2**31))
-        if seed is None
-        else whole_number("seed", seed, 0)
-    )
-    settings = {"seed": seed, "chains": chains, **tuning._asdict(), "versions": _versions()}
-    rng = np.random.default_rng(seed)
-    with one_blas_thread():
-        near = approximate(problem, rng, may_be_explicit=True)
-        result, diagnostics = _run(near, tuning, chains, rng, cores, MOST_MENDS * mend, progress)
-    if diagnostics.failures:
-        warn(str(diagnostics), ConvergenceWarning)
-    return Fit(problem, result.values, result.statistics, diagnostics, settings)
+@dataclass(frozen=True)
+class Sampler:
+    """The settings of NUTS, with their defaults. `bayesirt.fit` explains them."""
+
+    draws: int = 1000
+    chains: int = 4
+    seed: int | None = None
+    tune: int = 150
+    target_accept: float = 0.8
+    cores: int | None = None
+    mend: bool = True
+    progress: bool = True
+
+    def sample(self, problem: Problem) -> Fit:
+        """Draw from the problem's posterior, and warn if the draws fail a check."""
+        problem.require_proper()
+        if not 0 < self.target_accept < 1:
+            raise InputError(f"target_accept must lie between 0 and 1, not {self.target_accept}.")
+        draws, tune = whole_number("draws", self.draws, 8), whole_number("tune", self.tune, 10)
+        tuning = Tuning(draws, tune, self.target_accept)
+        chains = whole_number("chains", self.chains)
+        cores = whole_number("cores", _available_cores() if self.cores is None else self.cores)
+        fresh = np.random.default_rng().integers(2**31)
+        seed = whole_number("seed", fresh if self.seed is None else self.seed, 0)
+        rng, mends = np.random.default_rng(seed), MOST_MENDS * self.mend
+        with one_blas_thread():
+            near = approximate(problem, rng, may_be_explicit=True)
+            result, diagnostics = _run(near, tuning, chains, rng, cores, mends, self.progress)
+        if diagnostics.failures:
+            warn(str(diagnostics), ConvergenceWarning)
+        settings = {"seed": seed, "chains": chains, **tuning._asdict(), "versions": _versions()}
+        return Fit(problem, result.values, result.statistics, diagnostics, settings)
+
+
+def _available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _run(
@@ -105,13 +108,16 @@ def _run(
             posterior, frame, starts, tuning, rng, cores, label if progress else None
         )
         result = result if kept is None else kept.followed_by(result)
-        extremes = _extreme_draws(posterior, result.values)
+        grid_error = 0.0
+        if posterior.scores is None:
+            extremes = _extreme_draws(posterior, result.values)
+            grid_error = error_at(posterior, extremes)
         diagnostics = Diagnostics(
             mixing_table(result.values, [row.label for row in table.free_rows]),
             draws=result.statistics["diverging"].size,
             divergences=int(result.statistics["diverging"].sum()),
             at_depth_limit=int(result.statistics["reached_max_treedepth"].sum()),
-            grid_error=error_at(posterior, extremes) if posterior.scores is None else 0.0,
+            grid_error=grid_error,
         )
         failures = diagnostics.failures
         if not failures or len(mended) == mends:
@@ -140,11 +146,11 @@ def _extreme_draws(posterior: Posterior, values: Floats) -> Floats:
     names = np.array([row.name for row in table.free_rows])
     free_slopes = [table.rows[first + A].free for first in table.first[:-1]]
     slopes = draws[:, names == "a"] * table.item_D[free_slopes]
-    steepest = slopes.max(axis=1, initial=0, keepdims=True)
-    strains = [np.sum(slopes**2, axis=1, keepdims=True)]
+    steepest = slopes.max(axis=1, initial=0)
+    strains = [np.vecdot(slopes, slopes)]
     strains += [steepest * (steepest <= grid.steepest) for grid in posterior.grid.ladder()]
+    chosen = {each.argmax() for each in strains}
     for kinds in (["b"], ["sigma", "sd"], ["mean", "coefficient"]):
-        strains += [sign * draws[:, np.isin(names, kinds)] for sign in (1, -1)]
-    return table.complete(
-        draws[sorted({each.max(axis=1).argmax() for each in strains if each.size})]
-    )
+        if (own := draws[:, np.isin(names, kinds)]).size:
+            chosen |= {own.max(axis=1).argmax(), own.min(axis=1).argmin()}
+    return table.complete(draws[sorted(chosen)])

@@ -5,9 +5,9 @@ from typing import Any, Literal, Protocol, Unpack
 import pymc as pm
 
 from bayesirt.errors import InputError
+from bayesirt.inference.fitting import problem_from
 from bayesirt.models.likelihood import observe
 from bayesirt.models.parameters import declare
-from bayesirt.priors.problem import pose
 from bayesirt.priors.specification import Families, ModelOptions, specify
 
 type Ability = Literal["marginal", "explicit"]
@@ -39,7 +39,7 @@ def mixed(
     """
     if ability not in ("marginal", "explicit"):
         raise InputError(f'ability must be "marginal" or "explicit", not {ability!r}.')
-    problem = pose(data, specify(family, model))
+    problem = problem_from(data, specify(family, model))
     problem.require_proper()
     with pm.Model(coords={"person": problem.data.persons, "item": problem.data.items}) as made:
         observe(problem, declare(problem.table), explicit=ability == "explicit")

@@ -21,7 +21,7 @@ def declare(table: ParameterTable) -> Any:
         model.add_coords(
             {dim: labels for dim, labels in variable.coords.items() if dim not in model.coords}
         )
-    values = pt.as_tensor(table.complete(np.zeros(len(table.free))))
+    values = pt.as_tensor(table.fixed.copy())
     for alike in _batches(table):
         rows = np.array([tied.rows for tied in alike])
         name = "_".join(dict.fromkeys(table.rows[at].name for at in rows[0]))
@@ -36,7 +36,7 @@ def declare(table: ParameterTable) -> Any:
         if np.isin(variable.rows, table.free).any():
             pm.Deterministic(name, values[variable.rows], dims=tuple(variable.coords))
         else:
-            fixed = table.complete(np.zeros(len(table.free)))[variable.rows]
+            fixed = table.fixed[variable.rows]
             values = values[variable.rows].set(pm.Data(name, fixed, dims=tuple(variable.coords)))
     return values
 

@@ -192,10 +192,15 @@ class ParameterTable:
         """The parameters that are estimated."""
         return [self.rows[at] for at in self.free]
 
+    @cached_property
+    def fixed(self) -> Floats:
+        """The value of each fixed row, and 0 for each free one."""
+        return np.array([0.0 if row.free else row.prior for row in self.rows], float)
+
     def complete(self, free_values: Floats) -> Floats:
         """Put the fixed values beside those of the free rows, along the last axis."""
         values = np.empty((*free_values.shape[:-1], len(self.rows)))
-        values[...] = [0.0 if isinstance(row.prior, Prior) else row.prior for row in self.rows]
+        values[...] = self.fixed
         values[..., self.free] = free_values
         return values
 
@@ -208,7 +213,7 @@ class ParameterTable:
 
     def completed(self, draws: Floats) -> Any:
         """Return what `curves` and `population` need of `complete`, in far less memory."""
-        return _Completed(draws, self.complete(np.zeros(len(self.free))), self.column)
+        return _Completed(draws, self.fixed, self.column)
 
     def curves(self, values: Floats) -> Curves:
         """Return the items, given a value for each row. NumPy and PyTensor both serve."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesirt.arrays import Floats
+from bayesirt.arrays import Bools, Floats
 from bayesirt.data.findings import findings
 from bayesirt.data.item_table import ItemTable, read_item_table
 from bayesirt.data.options import as_list, by_item
@@ -56,6 +56,18 @@ class Problem:
     def members(self) -> Membership:
         """Each person's group and covariates."""
         return self.table.layout.membership(self.data.facts)
+
+    @property
+    def person_weights(self) -> Floats:
+        """Each person's sampling weight, which is 1 if none were given."""
+        return np.ones(len(self.data)) if self.weights is None else self.weights
+
+    @property
+    def answered_by_group(self) -> Bools:
+        """Whether anyone in each group (rows) answered each item."""
+        answered = np.zeros((len(self.table.layout.groups), len(self.table.items)), bool)
+        answered[np.repeat(self.members.group, self.data.answered), self.data.item] = True
+        return answered
 
     def bank(self, values: Floats) -> ItemBank:
         """Return the items at one value for each row. They score new answers as these were."""
@@ -151,11 +163,10 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
 
 def _require_links(problem: Problem) -> None:
     """Refuse a group whose mean only the prior could place."""
-    table, data = problem.table, problem.data
+    table = problem.table
     if table.layout.column is None:
         return
-    answered = np.zeros((len(table.layout.groups), len(table.items)), bool)
-    answered[np.repeat(problem.members.group, data.answered), data.item] = True
+    answered = problem.answered_by_group
     placed = np.array([not table.rows[first + FIRST_B].free for first in table.first[:-1]])
     means = table.rows[table.first[-1] :][: len(answered)]
     linked = np.array([not row.free for row in means])
@@ -188,11 +199,7 @@ def _responses(source: Any, spec: Specification) -> tuple[Responses, ItemTable]:
         return read_responses(
             source, item_table=spec.item_table, facts=facts_named(spec)
         ), ItemTable()
-    design = (
-        ItemTable()
-        if spec.item_table is None or spec.item_table is False
-        else read_item_table(spec.item_table)
-    )
+    design = read_item_table(spec.item_table)
     if clash := [name for name in facts_named(spec) if name in source.codings]:
         raise InputError(f"{listing(clash)} was read as an item. Read it with facts={clash}.")
     chosen = choose_items(source.items, None, design)

@@ -15,7 +15,7 @@ from bayesirt.errors import InputError, listing, positive_number, whole_number
 from bayesirt.prob.abilities import as_numbers, over_abilities
 from bayesirt.prob.curves import (
     Curves,
-    Evaluate,
+    answer_prob,
     category_log_probs,
     category_probs,
     draw_categories,
@@ -152,31 +152,35 @@ class ItemBank(Mapping[str, Item]):
         ndarray
             Of shape ``theta.shape`` for one pattern, and ``(patterns,) + theta.shape`` for many.
         """
-        return self._combine(category_probs, np.multiply, patterns, theta)
+        return self._combine(patterns, theta, in_logs=False)
 
     def pattern_log_prob(self, patterns: ArrayLike, theta: ArrayLike) -> Floats:
         """Compute the log of `pattern_prob`, which stays finite where that underflows."""
-        return self._combine(category_log_probs, np.add, patterns, theta)
+        return self._combine(patterns, theta, in_logs=True)
 
-    def _combine(
-        self, evaluate: Evaluate, join: np.ufunc, patterns: ArrayLike, theta: ArrayLike
-    ) -> Floats:
+    def _combine(self, patterns: ArrayLike, theta: ArrayLike, *, in_logs: bool) -> Floats:
+        evaluate, join = (category_log_probs, np.add) if in_logs else (category_probs, np.multiply)
         curves = self.curves
         rows = pattern_rows(patterns, list(self), curves)
         scores = np.where(rows < 0, -1, rows - curves.first_row[:-1]).T
-        shapes = [(item.steps, *item.asymptotes) for item in self.values()]
+        items = list(self.values())
+        shapes = [(item.D * item.a, item.steps.tolist(), *item.asymptotes) for item in items]
 
         def at(abilities: Floats) -> Floats:
             total = np.full((*rows.shape[:-1], len(abilities)), join.identity, dtype=float)
-            for formula, slope, (steps, c, d), own in zip(
-                curves.formula, curves.slope, shapes, scores, strict=True
+            for formula, (slope, steps, c, d), own in zip(
+                curves.formula, shapes, scores, strict=True
             ):
-                values = evaluate(formula, [slope * (abilities - step) for step in steps], c, d)
-                values.append(np.broadcast_to(join.identity, len(abilities)))
-                join(total, np.array(values)[own] if own.ndim else values[own], out=total)
+                item = (formula, [slope * (abilities - step) for step in steps], c, d)
+                if own.ndim:  # the last row is for the patterns that lack the item
+                    unanswered = np.full(len(abilities), join.identity)
+                    join(total, np.array([*evaluate(*item), unanswered])[own], out=total)
+                elif own >= 0:
+                    chosen = evaluate(*item)[own] if in_logs else answer_prob(*item, own)
+                    join(total, chosen, out=total)
             return total
 
-        return over_abilities(at, theta, 4, rows.shape[:-1])
+        return over_abilities(at, theta, 2, rows.shape[:-1])
 
     def simulate(
         self,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bayesirt.arrays import Floats, Ints, offsets, spans
-from bayesirt.prob.formulas import FORMULAS
+from bayesirt.prob.formulas import ASYMPTOTIC, FORMULAS
 from bayesirt.prob.logged import Logged
 
 type Evaluate = Callable[[int, Sequence[Any], Any, Any], list[Any]]
@@ -38,6 +38,16 @@ def category_probs(formula: int, logits: Sequence[Floats], c: Any, d: Any) -> li
             return _apply(formula, *_logistic_pair(logits), c, d)
     except FloatingPointError:  # the odds overflow, or every category underflows
         return [np.exp(log) for log in category_log_probs(formula, logits, c, d)]
+
+
+def answer_prob(formula: int, logits: Sequence[Floats], c: Any, d: Any, score: int) -> Floats:
+    """Return one category's probability, which for a binary item rests on one curve of the two."""
+    if formula != ASYMPTOTIC:
+        return category_probs(formula, logits, c, d)[score]
+    with np.errstate(over="ignore", under="ignore"):
+        curve = 1 / (1 + np.exp(-logits[0] if score else logits[0]))
+        up, down = (curve, 0.0) if score else (0.0, curve)
+        return np.asarray(_apply(formula, [up], [down], c, d)[score])
 
 
 def category_log_probs(

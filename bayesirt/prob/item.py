@@ -183,11 +183,13 @@ class Item:
         return logits[..., 0][()] if self._kind.binary else logits
 
     def _by_category(self, evaluate: Evaluate, theta: ArrayLike) -> Floats:
+        slope, steps = self.D * self.a, self.steps.tolist()
+
         def at(abilities: Floats) -> Any:
-            logits = [self.D * self.a * (abilities - step) for step in self.steps]
+            logits = [slope * (abilities - step) for step in steps]
             return evaluate(self._kind.formula, logits, *self.asymptotes)
 
-        return np.moveaxis(over_abilities(at, theta, 8, (self.categories,)), 0, -1)
+        return np.moveaxis(over_abilities(at, theta, 4, (self.categories,)), 0, -1)
 
     def prob(self, theta: ArrayLike) -> Floats:
         """Compute the probability of each category.

@@ -17,6 +17,7 @@ from bayesirt.quadrature.patterns import Patterns
 
 MOST_CHUNKS = 512
 _LONG = 400  # responses, past which a plain product is likely to underflow
+_BATCH_CELLS = 32_768  # many patterns reuse the table while it is in cache, and fit there too
 NO_POSTERIORS = np.zeros((0, 0))
 
 
@@ -100,6 +101,7 @@ def workspace(patterns: Patterns, grid: Grid, curves: Curves, groups: int) -> re
     rows, steps = curves.first_row[-1] + groups + len(patterns.pairs), curves.first_step[-1]
     points = aligned_zeros(1, grid.size)
     points[records.THETA] = grid.theta
+    batch = min(WIDTH * max(_BATCH_CELLS // (WIDTH * grid.size), 1), by_pattern.shape[1])
     return records.Work(
         **parameter_records(curves, groups, patterns.members),
         patterns=listed,
@@ -109,7 +111,7 @@ def workspace(patterns: Patterns, grid: Grid, curves: Curves, groups: int) -> re
         counts=aligned_zeros(rows, grid.size),
         curves=aligned_zeros(2 * steps, grid.size),
         scratch=aligned_zeros(2 * curves.categories.max() + 1, grid.size),
-        joints=aligned_zeros(records.BATCH, grid.size),
+        joints=aligned_zeros(batch, grid.size),
         points=points,
         by_pattern=by_pattern,
     )

@@ -10,11 +10,11 @@ from bayesirt.data.options import Names, select
 from bayesirt.errors import InputError, interval_ends
 from bayesirt.inference.fitting import problem_from
 from bayesirt.inference.result import Fit
-from bayesirt.inference.sampling import sample
+from bayesirt.inference.sampling import Sampler
 from bayesirt.priors.parameters import Parameter
 from bayesirt.priors.prior import Prior
 from bayesirt.priors.problem import Problem
-from bayesirt.priors.specification import Families, ModelOptions
+from bayesirt.priors.specification import Families, ModelOptions, specify
 from bayesirt.prob.population import level_name
 from bayesirt.quadrature.calibration import Calibration
 from bayesirt.scoring.precision import normal_weights
@@ -67,8 +67,8 @@ def dif(
     *,
     anchor_items: Names | None = None,
     prob: float = 0.9,
-    draws: int = 1000,
-    chains: int = 4,
+    draws: int = Sampler.draws,
+    chains: int = Sampler.chains,
     seed: int | None = None,
     **model: Unpack[ModelOptions],
 ) -> Dif:
@@ -93,14 +93,14 @@ def dif(
         anchor_items = model.pop("anchors")
     if isinstance(data, Fit) and (family is not None or model):
         raise InputError("A Fit already states its model. To state another, pass fit.data.")
-    problem = data.problem if isinstance(data, Fit) else problem_from(data, family, model)
+    problem = data.problem if isinstance(data, Fit) else problem_from(data, specify(family, model))
     if problem.table.layout.column is None:
         raise InputError("DIF compares groups, so name the column that holds them with group=.")
     shared = (
         [] if anchor_items is None else select(anchor_items, problem.table.items, "anchor_items=")
     )
     split, copies = _split(problem, shared)
-    fit = sample(split, draws=draws, chains=chains, seed=seed)
+    fit = Sampler(draws, chains, seed).sample(split)
     known, ends = fit.calibration.thinned(1000), interval_ends(prob)
     return Dif(
         _differences(fit, known, problem.table.items, copies, ends),
@@ -113,8 +113,7 @@ def _split(problem: Problem, shared: list[str]) -> tuple[Problem, dict[tuple[int
     """Give each group its own copy of each item. Return where each (item, group) has its copy."""
     table, data, layout = problem.table, problem.data, problem.table.layout
     count, group = len(table.items), np.repeat(problem.members.group, data.answered)
-    answered = np.zeros((len(layout.groups), count), bool)
-    answered[group, data.item] = True
+    answered = problem.answered_by_group
     rows, families, codings = (
         list(table.rows[: table.first[-1]]),
         dict(table.families),

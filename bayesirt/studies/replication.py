@@ -11,7 +11,7 @@ import pandas as pd
 from bayesirt.arrays import Floats
 from bayesirt.data.responses import from_scores
 from bayesirt.errors import ConvergenceWarning
-from bayesirt.inference.sampling import sample
+from bayesirt.inference.sampling import Sampler
 from bayesirt.priors.drawing import draw_prior
 from bayesirt.priors.parameters import ParameterTable
 from bayesirt.priors.problem import Problem
@@ -53,14 +53,9 @@ def replicate(job: Replication) -> pd.DataFrame:
     truth = draw_prior(table, 1, rng)[0] if job.truth is None else job.truth
     scores = table.bank(truth).simulate(job.persons, rng).to_numpy()
     data = from_scores(scores, dict(zip(table.items, table.categories.tolist(), strict=True)))
+    sampler = Sampler(job.draws, seed=int(rng.integers(2**31)), cores=1, progress=False)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # it is a column
-        fit = sample(
-            Problem(table, data),
-            draws=job.draws,
-            seed=int(rng.integers(2**31)),
-            cores=1,
-            progress=False,
-        )
+        fit = sampler.sample(Problem(table, data))
     thinned = fit.draws[np.arange(RANK_DRAWS) * len(fit.draws) // RANK_DRAWS]
     ranks = np.sum(thinned < truth[table.free], axis=0)
     return (

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesirt.checks.comparison import compare_parameters, loo
 from bayesirt.inference.result import Fit
-from bayesirt.inference.sampling import sample
+from bayesirt.inference.sampling import Sampler
 from bayesirt.priors.item_rows import checked
 from bayesirt.priors.prior import Prior
 from bayesirt.scoring.persons import score
@@ -65,7 +65,8 @@ def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> 
             return priors[name]
         return 1 / options if name == "fixed" else Prior.guessing(options, _STRENGTHS[name])
 
-    fits = {}
+    kept = ("draws", "chains", "seed", "tune", "target_accept")
+    sampler, fits = Sampler(**{name: fit.settings[name] for name in kept}), {}
     for name in priors or [*_STRENGTHS, "fixed"]:
         rows = list(table.rows)
         for at in table.free[guessed]:
@@ -73,8 +74,7 @@ def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> 
                 rows[at]._replace(prior=prior_for(name, rows[at].item), centre=-1, spread=-1)
             )
         problem = replace(fit.problem, table=replace(table, rows=tuple(rows)))
-        settings = {key: fit.settings[key] for key in ("draws", "chains", "seed")}
-        fits[name] = fit if tuple(rows) == table.rows else sample(problem, **settings)
+        fits[name] = fit if tuple(rows) == table.rows else sampler.sample(problem)
 
     def measures(each: Fit) -> dict[str, np.ndarray]:
         curves = each.bank().curves

@@ -29,7 +29,6 @@ GROUP = record("", "mean sd d_mean d_sd")
 PATTERN = np.dtype(
     [("start", "u4"), ("stop", "u4"), *record("low high group long", "weight").descr], align=True
 )
-BATCH = 32
 
 THETA = 0  # the row of `Work.points`
 MASS, LOG_LIKELIHOOD, WEIGHT, SHIFT, TILT, OFFSET, MEAN = range(7)  # rows of `Work.by_pattern`
@@ -53,7 +52,9 @@ class Work(NamedTuple):
         categories, then the groups, then the products.
     curves : ndarray, shape (2 steps, points)
         Each item's ``up`` curves, then its ``down`` curves.
-    scratch, joints, points, by_pattern : ndarray
+    joints : ndarray, shape (batch, points)
+        The products of one batch of patterns.
+    scratch, points, by_pattern : ndarray
     """
 
     items: Any

@@ -12,7 +12,6 @@ from bayesirt.quadrature.kernels.populations import (
     tilt_patterns,
 )
 from bayesirt.quadrature.kernels.records import (
-    BATCH,
     LOG_LIKELIHOOD,
     MASS,
     MEAN,
@@ -106,8 +105,8 @@ def _sweep(work: Work, counting: bool, posteriors: Floats) -> float:
     """Take the patterns a batch at a time, so that no step waits on the step before it."""
     factors, table, joints, by_pattern = work.factors, work.table, work.joints, work.by_pattern
     theta, value = along(work.points, THETA), filled(0.0)
-    for first in range(0, len(work.patterns), BATCH):
-        patterns, masses = work.patterns[first : first + BATCH], by_pattern[MASS, first:]
+    for first in range(0, len(work.patterns), len(joints)):
+        patterns, masses = work.patterns[first : first + len(joints)], by_pattern[MASS, first:]
         if not work.patterns[first].long:
             _multiply(patterns, factors, table, joints, masses)
         for p in range(len(patterns)):
