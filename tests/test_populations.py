@@ -115,6 +115,12 @@ def test_groups_need_a_chain_of_shared_items():
         irt.fit_mode(booklets(4), "2PL", group="group")
 
 
+def test_pooling_stays_out_of_the_funnel_where_all_items_are_alike():
+    scores = example_bank("3PL", 20).simulate(300, 1)
+    assert irt.fit_mode(scores, "3PL", pooling=True).to_frame()["a"].std() > 0.05
+    assert irt.fit(scores, "3PL", pooling=True, seed=1).statistics["n_steps"].mean() < 50
+
+
 def test_pooling_helps_a_small_sample_of_like_items():
     scores = example_bank("2PL", 25).simulate(80, 1)
     errors = [

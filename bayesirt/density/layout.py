@@ -1,6 +1,8 @@
 """Give each free parameter a coordinate, and find a first position from the data."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,17 @@ class Layout:
     def size(self) -> int:
         """The number of coordinates."""
         return len(self.block)
+
+    def with_spreads_held(self) -> Layout:
+        """Tighten the priors of pooled spreads, so that the items shrink one by a quarter at most.
+
+        The joint mode lies where a spread is near zero and the items are alike. The posterior's
+        mass does not, and a frame made there is useless for sampling.
+        """
+        rows = self.rows.copy()
+        spreads, members = np.unique(rows["spread"][rows["spread"] >= 0], return_counts=True)
+        rows["scale"][spreads] = np.minimum(rows["scale"][spreads], 0.5 / np.sqrt(members))
+        return replace(self, rows=rows)
 
 
 def lay_out(problem: Problem) -> Layout:

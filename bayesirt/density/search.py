@@ -98,7 +98,7 @@ def error_at(posterior: Posterior, values: Floats) -> float:
 
 def first_peak(problem: Problem) -> tuple[Posterior, Peak]:
     """Climb from a position that the data suggest, and let the grid follow."""
-    table, layout = problem.table, lay_out(problem)
+    table, layout = problem.table, lay_out(problem).with_spreads_held()
     patterns = compress(problem.data, problem.members, len(table.layout.groups), problem.weights)
     posterior = Posterior(table, layout, patterns, Grid(-6, 6, 2))
     peak = Peak(first_position(problem, layout), -np.inf, False)
@@ -164,9 +164,11 @@ def approximate(
 ) -> Approximation:
     """Find the peaks, whiten at the highest, and fit the grid to draws well out in its tails."""
     posterior, peak = first_peak(problem)
-    if may_be_explicit and suits_explicit(problem):
+    explicit = may_be_explicit and suits_explicit(problem)
+    peaks = [peak] if explicit else other_peaks(posterior, peak, rng)
+    posterior = replace(posterior, layout=lay_out(problem))  # lets go of the spreads
+    if explicit:
         return _with_abilities(problem, posterior, peak)
-    peaks = other_peaks(posterior, peak, rng)
     density = Density(posterior)
     frame = full_frame(density, peaks[0].position, CURVATURE_FLOOR, passes=150)
     density.use(frame)
