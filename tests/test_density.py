@@ -219,7 +219,7 @@ def test_the_density_is_the_pymc_models(case):
 @pytest.mark.parametrize("case", [*FAMILIES, "mixed"])
 @pytest.mark.filterwarnings("ignore:divide by zero:RuntimeWarning")
 def test_one_ability_a_person(case, monkeypatch):
-    monkeypatch.setattr(search, "suits_explicit", lambda problem: True)
+    monkeypatch.setattr(search, "suits_explicit", lambda problem, grid: True)
     problem, near, points = prepared(case, explicit=True)
     data, family, model = arguments(case)
     density = Density(near.posterior, near.frame, jacobian=0)

@@ -74,11 +74,25 @@ def test_the_marginal_and_explicit_forms_agree(monkeypatch):
     )
     model = {"group": "group", "covariates": "x", "seed": 1, "draws": 2000}
     marginal = irt.fit(scores, "Rasch", **model).summary()
-    monkeypatch.setattr(search, "suits_explicit", lambda problem: True)
+    monkeypatch.setattr(search, "suits_explicit", lambda problem, grid: True)
     explicit = irt.fit(scores, "Rasch", **model)
     assert explicit.diagnostics.grid_error == 0
     assert_allclose((explicit.summary()["mean"] - marginal["mean"]) / marginal["sd"], 0, atol=0.15)
     assert_allclose(explicit.summary()["sd"], marginal["sd"], rtol=0.12)
+
+
+def test_a_thin_log_of_many_items_gets_one_ability_a_person():
+    rng = np.random.default_rng(1)
+    bank = irt.ItemBank([irt.Item(a=rng.lognormal(0.2, 0.3), b=rng.normal()) for _ in range(400)])
+    scores = bank.simulate(600, rng).where(rng.random((600, 400)) < 0.03)
+    with pytest.warns(irt.DataWarning, match="same score"):
+        fit = irt.fit(scores, "2PL", seed=1)
+    assert fit.converged
+    assert fit.diagnostics.grid_error == 0
+    assert fit.statistics["n_steps"].mean() < 64
+    b = fit.summary().query("parameter == 'b'")
+    truth = np.array([item.b for item in bank.values()])
+    assert 0.85 < np.mean((b["lower"] < truth) & (truth < b["upper"])) < 0.98
 
 
 def test_summary_is_arvizs(lsat):

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from bayesirt.arrays import Floats, Ints
+from bayesirt.arrays import Floats
+from bayesirt.data.responses import Responses
 from bayesirt.density.explicit import explicit_workspace
 from bayesirt.density.kernels.callback import CONSTRAIN, blank_description, describe, log_density
 from bayesirt.density.kernels.records import CELL, POSITION, TASK, Model
@@ -65,15 +66,15 @@ class Frame(NamedTuple):
 class Posterior:
     """A model and its compressed data, on a grid.
 
-    If `scores` holds the responses as a matrix, each person has a pattern and an ability
-    coordinate of their own, and the grid is not used.
+    If `explicit` holds the responses, each person has a pattern and an ability coordinate
+    of their own, and the grid is not used.
     """
 
     table: ParameterTable
     layout: Layout
     patterns: Patterns
     grid: Grid
-    scores: Ints | None = None
+    explicit: Responses | None = None
 
 
 class Density:
@@ -96,14 +97,14 @@ class Density:
         self.layout, self.size = layout, layout.size
         rungs, groups = posterior.grid.ladder(), len(table.layout.groups)
         self.address, self.description = (
-            log_density(posterior.scores is not None).address,
+            log_density(posterior.explicit is not None).address,
             blank_description(len(rungs)),
         )
-        if posterior.scores is None:
+        if posterior.explicit is None:
             works = [workspace(posterior.patterns, grid, shapes, groups) for grid in rungs]
         else:
             works = [
-                explicit_workspace(posterior.scores, posterior.patterns.members, shapes, groups)
+                explicit_workspace(posterior.explicit, posterior.patterns.members, shapes, groups)
             ]
         shared = ("items", "steps", "groups", "coefficients", "covariates", "by_pattern")
         self._works = [work._replace(**{n: getattr(works[0], n) for n in shared}) for work in works]

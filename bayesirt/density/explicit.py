@@ -2,48 +2,47 @@
 
 import numpy as np
 
-from bayesirt.arrays import Ints
+from bayesirt.arrays import offsets, spans
+from bayesirt.data.responses import Responses
 from bayesirt.priors.problem import Problem
 from bayesirt.prob.curves import Curves
 from bayesirt.prob.population import Membership
 from bayesirt.quadrature.kernels import records
 from bayesirt.quadrature.kernels.lanes import WIDTH, aligned_zeros
-from bayesirt.quadrature.likelihood import parameter_records
+from bayesirt.quadrature.likelihood import Grid, parameter_records
+
+_LEAST_ITEMS = 400  # with fewer, a grid is cheap whatever the data
 
 
-def suits_explicit(problem: Problem) -> bool:
-    """Tell whether the persons are fewer than the points that a grid for them would need."""
-    data = problem.data
-    typical = len(data.score) / len(data)
+def suits_explicit(problem: Problem, grid: Grid) -> bool:
+    """Tell whether tabulating each item on the grid costs more than visiting its responses."""
+    items, responses = len(problem.data.items), len(problem.data.score)
     # Weights apply to a person's marginal likelihood, which this form does not have.
-    return problem.weights is None and typical > max(400, len(data)) and data.share_missing < 0.75
+    return problem.weights is None and items >= _LEAST_ITEMS and responses < 2 * grid.size * items
 
 
 def explicit_workspace(
-    scores: Ints, members: Membership, curves: Curves, groups: int
+    data: Responses, members: Membership, curves: Curves, groups: int
 ) -> records.Work:
-    """Lay out the arrays for a matrix of persons by items, with -1 for no response."""
-    padded, most = -(-len(scores) // WIDTH) * WIDTH, int(curves.categories.max())
+    """Lay out the responses item after item, each item's padded to whole chunks."""
+    sizes = np.bincount(data.item, minlength=len(data.items))
+    chunks, order = -(-sizes // WIDTH), np.argsort(data.item, kind="stable")
+    first = offsets(chunks)
+    persons, scores = np.zeros(first[-1] * WIDTH, np.uint32), aligned_zeros(1, first[-1] * WIDTH)
+    places, scores[:] = spans(first[:-1] * WIDTH, sizes), -1
+    persons[places], scores[0, places] = data.person[order], data.score[order]
+
     parameters = parameter_records(curves, groups, members)
     parameters["items"]["first_row"] = parameters["items"]["first_curve"] = 0  # one item at a time
-    persons, by_item = (
-        np.zeros(len(scores), records.PATTERN),
-        aligned_zeros(scores.shape[1], padded),
-    )
-    persons["group"], by_item[:], by_item[:, : len(scores)] = members.group, -1, scores.T
-    rows = {
-        "table": most,
-        "counts": most,
-        "curves": 2 * most,
-        "scratch": 2 * most + 1,
-        "points": 1,
-        "by_pattern": 2,
-    }
+    everyone, most = np.zeros(len(data), records.PATTERN), int(curves.categories.max())
+    everyone["group"] = members.group
+    rows = {"table": most, "counts": most, "curves": 2 * most, "scratch": 2 * most + 1, "points": 1}
     return records.Work(
         **parameters,
-        **{name: aligned_zeros(count, padded) for name, count in rows.items()},
-        patterns=persons,
-        joints=by_item,
-        factors=np.zeros(0, np.uint32),
-        pairs=np.zeros((0, 2), np.int32),
+        **{name: aligned_zeros(count, chunks.max() * WIDTH) for name, count in rows.items()},
+        patterns=everyone,
+        factors=persons,
+        joints=scores,
+        pairs=np.column_stack([first[:-1], chunks]).astype(np.int32),
+        by_pattern=np.zeros((0, 0)),
     )

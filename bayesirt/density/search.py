@@ -154,8 +154,8 @@ def _with_abilities(problem: Problem, marginal: Posterior, peak: Peak) -> Approx
     )
     layout = replace(layout, block=np.append(layout.block, np.full(len(problem.data), ABILITY)))
     persons = unmerged(problem.data, problem.members)[0]
-    posterior = Posterior(table, layout, persons, marginal.grid, problem.data.matrix())
-    frame = full_frame(Density(posterior), peak.position, CURVATURE_FLOOR, passes=150)
+    posterior = Posterior(table, layout, persons, marginal.grid, problem.data)
+    frame = full_frame(Density(posterior), peak.position, CURVATURE_FLOOR)
     return Approximation(posterior, frame, [peak], values[0])
 
 
@@ -164,13 +164,13 @@ def approximate(
 ) -> Approximation:
     """Find the peaks, whiten at the highest, and fit the grid to draws well out in its tails."""
     posterior, peak = first_peak(problem)
-    explicit = may_be_explicit and suits_explicit(problem)
+    explicit = may_be_explicit and suits_explicit(problem, posterior.grid)
     peaks = [peak] if explicit else other_peaks(posterior, peak, rng)
     posterior = replace(posterior, layout=lay_out(problem))  # lets go of the spreads
     if explicit:
         return _with_abilities(problem, posterior, peak)
     density = Density(posterior)
-    frame = full_frame(density, peaks[0].position, CURVATURE_FLOOR, passes=150)
+    frame = full_frame(density, peaks[0].position, CURVATURE_FLOOR)
     density.use(frame)
     spread = rng.normal(size=(5, density.size))
     reach = 1.1 + 3 / np.sqrt(density.size)  # about as far as the farthest of thousands of draws

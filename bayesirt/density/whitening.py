@@ -9,6 +9,7 @@ from bayesirt.density.layout import ABILITY, SHARED
 from bayesirt.quadrature.kernels.sweep import GRADIENT, HELD
 
 _STEP = 1e-6
+_PASSES, _PASSES_WITH_ABILITIES = 150, 12
 
 
 def _inverse_root(curvature: Floats, floor: float) -> Floats:
@@ -67,8 +68,8 @@ def block_frame(density: Density, origin: Floats, floor: float) -> Frame:
     return plain._replace(blocks=np.concatenate(cells))
 
 
-def full_frame(density: Density, origin: Floats, floor: float, passes: int) -> Frame:
-    """Whiten the items, and then the directions that `passes` Lanczos steps find ill scaled.
+def full_frame(density: Density, origin: Floats, floor: float) -> Frame:
+    """Whiten the items, and then the directions that Lanczos steps find ill scaled.
 
     Not knowing abilities loosens a few joint moves, such as shifting or stretching all items.
     """
@@ -76,8 +77,12 @@ def full_frame(density: Density, origin: Floats, floor: float, passes: int) -> F
     density.use(frame)
     _, base = density(np.zeros(density.size))
     rng = np.random.default_rng(0)
+    vector, passes = rng.normal(size=density.size), _PASSES
+    if (abilities := density.layout.block == ABILITY).any():
+        # This origin is no joint mode, and a long search would find single items that only seem
+        # loose. So a short one starts from the shift and the stretch themselves.
+        vector, passes = frame.whitened(origin + abilities * (1 + origin)), _PASSES_WITH_ABILITIES
     basis, images = np.zeros((2, min(passes, density.size), density.size))
-    vector = rng.normal(size=density.size)
     for k in range(len(basis)):
         vector = vector + 1e-6 * rng.normal(size=density.size)  # goes on where a subspace closes
         for _ in range(2):

@@ -109,7 +109,7 @@ def _run(
         )
         result = result if kept is None else kept.followed_by(result)
         grid_error = 0.0
-        if posterior.scores is None:
+        if posterior.explicit is None:
             extremes = _extreme_draws(posterior, result.values)
             grid_error = error_at(posterior, extremes)
         diagnostics = Diagnostics(

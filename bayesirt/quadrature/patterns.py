@@ -129,13 +129,15 @@ def compress(
     rows = int(data.first_row[-1]) + groups
     place: Ints = np.full(len(factors), len(data.items), np.uint16)
     place[responses] = distinct.item
+    # A product fills the whole grid, of which a person with many responses needs only a sliver.
+    least_uses = max(_LEAST_USES, 1.2 * np.sqrt(plain.answered.mean()))
     for _ in range(_LEVELS):
         # A pair joins the two halves of a block of items, so no two pairs overlap.
         left = np.flatnonzero(((place[:-1] ^ place[1:]) == 1) & ~last[:-1])
         kind, kinds = pd.factorize(factors[left].astype(np.int64) * rows + factors[left + 1])
         uses = np.bincount(kind, minlength=len(kinds))
         room = max(_MOST_PRODUCTS, 4 * int(data.first_row[-1])) - len(pairs)
-        chosen = np.argsort(-uses, kind="stable")[: min(np.sum(uses >= _LEAST_USES), room)]
+        chosen = np.argsort(-uses, kind="stable")[: min(np.sum(uses >= least_uses), room)]
         if uses[chosen].sum() < _LEAST_SAVING * len(factors):
             chosen = chosen[:0]
         chosen = chosen[np.argsort(kinds[chosen])]

@@ -1,7 +1,9 @@
-"""The likelihood with one ability a person, for a few persons who answer very many items.
+"""The likelihood with one ability a person, for very many items that few persons each answered.
 
-A grid would need more points than there are persons. So the points are the persons' abilities,
-and the tables are those of the marginal likelihood, filled for one item at a time.
+A grid would have more points than an item has responses. So the tables of the marginal likelihood
+are filled for one item at a time, at the abilities of those who answered it. Here `Work.pairs`
+gives each item's first chunk of responses and its number of chunks, `Work.factors` each
+response's person and `Work.joints` its score, which is -1 in the padding.
 """
 
 import math
@@ -12,41 +14,33 @@ from bayesirt.quadrature.kernels.lanes import WIDTH, along, filled, larger, log,
 from bayesirt.quadrature.kernels.records import THETA, Work
 from bayesirt.quadrature.kernels.tables import pull_back_items, tabulate_items
 
-PRODUCT, D_THETA = range(2)  # rows of `Work.by_pattern` here. `Work.joints` holds the scores.
-
 
 @inner
-def _responses(work: Work) -> float:
-    items, steps, points, table, counts = (
-        work.items,
-        work.steps,
-        work.points,
-        work.table,
-        work.counts,
-    )
-    product, by_theta = along(work.by_pattern, PRODUCT), along(work.by_pattern, D_THETA)
-    chunks, value = points.shape[1] // WIDTH, filled(0.0)
-    for chunk in range(chunks):
-        product[chunk], by_theta[chunk] = filled(1.0), filled(0.0)
-    for j in range(len(items)):
-        score, m, slope = along(work.joints, j), items[j].steps, items[j].slope
-        tabulate_items(items[j : j + 1], steps, points, work.curves, table)
+def _responses(work: Work, theta: Floats, by_theta: Floats) -> float:
+    steps, points, curves, scratch = work.steps, work.points, work.curves, work.scratch
+    table, counts, own_theta = work.table, work.counts, along(points, THETA)
+    score, value, product = along(work.joints, 0), filled(0.0), filled(1.0)
+    for j in range(len(work.items)):
+        item, first, chunks = work.items[j : j + 1], work.pairs[j, 0] + 0, work.pairs[j, 1] + 0
+        m, slope, persons = item[0].steps, item[0].slope, work.factors[first * WIDTH :]
+        for at in range(chunks * WIDTH):
+            points[THETA, at] = theta[persons[at]]
+        tabulate_items(item, steps, own_theta, chunks, curves, table)
         for chunk in range(chunks):
             answered = prob = filled(0.0)
             for k in range(m + 1):
-                apart = score[chunk] - float(k)
+                apart = score[first + chunk] - float(k)
                 chosen = larger(1.0 - apart * apart, 0.0)
                 along(counts, k)[chunk] = chosen
                 answered, prob = answered + chosen, prob + chosen * along(table, k)[chunk]
-            product[chunk] = product[chunk] * (prob + (1.0 - answered))
-            if (len(items) - j) & 7 == 1:
-                value, product[chunk] = value + log(product[chunk]), filled(1.0)
-        pull_back_items(items[j : j + 1], steps, points, work.curves, table, counts, work.scratch)
+            product = product * (prob + (1.0 - answered))
+            if (first + chunk) & 7 == 0:  # one log serves eight chunks
+                value, product = value + log(product), filled(1.0)
+        pull_back_items(item, steps, own_theta, chunks, curves, table, counts, scratch)
         for v in range(m):
-            by_logit = along(work.scratch, m + 1 + v)
-            for chunk in range(chunks):
-                by_theta[chunk] = by_theta[chunk] + slope * by_logit[chunk]
-    return total(value)  # type: ignore[no-any-return]
+            for at in range(chunks * WIDTH):
+                by_theta[persons[at]] += slope * scratch[m + 1 + v, at]
+    return total(value + log(product))  # type: ignore[no-any-return]
 
 
 @inner
@@ -54,8 +48,8 @@ def evaluate_explicit(work: Work, theta: Floats, by_theta: Floats) -> float:
     """Return the log density of the responses and the abilities, and write its derivatives."""
     groups, coefficients = work.groups, work.coefficients
     for p in range(len(work.patterns)):
-        work.points[THETA, p] = theta[p]
-    value = _responses(work)
+        by_theta[p] = 0.0
+    value = _responses(work, theta, by_theta)
     for g in range(len(groups)):
         groups[g].d_mean = groups[g].d_sd = 0.0
     for k in range(len(coefficients)):
@@ -66,7 +60,7 @@ def evaluate_explicit(work: Work, theta: Floats, by_theta: Floats) -> float:
         for k in range(len(coefficients)):
             z -= coefficients[k].value * work.covariates[k, p] / group.sd
         value -= 0.5 * z * z + math.log(group.sd)
-        by_theta[p] = work.by_pattern[D_THETA, p] - z / group.sd
+        by_theta[p] -= z / group.sd
         group.d_mean += z / group.sd
         group.d_sd += (z * z - 1) / group.sd
         for k in range(len(coefficients)):

@@ -144,7 +144,8 @@ def evaluate(work: Work, task: int, posteriors: Floats) -> float:
     groups, patterns, by_pattern = work.groups, work.patterns, work.by_pattern
     chunks, first_product = points.shape[1] // WIDTH, len(table) - len(pairs)
     first_group, tilted = first_product - len(groups), len(work.coefficients) > 0
-    tabulate_items(work.items, work.steps, points, work.curves, table)
+    items, steps, theta = work.items, work.steps, along(points, THETA)
+    tabulate_items(items, steps, theta, chunks, work.curves, table)
     tabulate_groups(groups, points, table, first_group)
     value = 0.0
     if task != HELD:
@@ -169,7 +170,7 @@ def evaluate(work: Work, task: int, posteriors: Floats) -> float:
                     right[chunk] + product[chunk],
                 )
     if task != VALUE_ONLY:
-        pull_back_items(work.items, work.steps, points, work.curves, table, counts, work.scratch)
+        pull_back_items(items, steps, theta, chunks, work.curves, table, counts, work.scratch)
         pull_back_groups(groups, points, table, counts, first_group)
         if tilted:
             pull_back_tilts(groups, work.coefficients, patterns, work.covariates, by_pattern)

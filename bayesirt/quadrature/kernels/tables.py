@@ -15,8 +15,7 @@ from bayesirt.prob.formulas import (
     partial_credit_pullback,
 )
 from bayesirt.quadrature.kernels.compiling import inner
-from bayesirt.quadrature.kernels.lanes import WIDTH, along, downward, exp, filled, larger, total
-from bayesirt.quadrature.kernels.records import THETA
+from bayesirt.quadrature.kernels.lanes import along, downward, exp, filled, larger, total
 
 for _formula in FORMULAS:
     inner(_formula.prob)
@@ -24,9 +23,10 @@ for _formula in FORMULAS:
 
 
 @inner
-def tabulate_items(items: Any, steps: Any, points: Floats, curves: Floats, table: Floats) -> None:
-    """Write each category's probability at each point."""
-    theta, chunks = along(points, THETA), points.shape[1] // WIDTH
+def tabulate_items(
+    items: Any, steps: Any, theta: Any, chunks: int, curves: Floats, table: Floats
+) -> None:
+    """Write each category's probability at so many chunks of abilities."""
     for j in range(len(items)):
         item = items[j]
         m, first, slope, c, d = item.steps + 0, item.first_step, item.slope, item.c, item.d
@@ -55,14 +55,14 @@ def tabulate_items(items: Any, steps: Any, points: Floats, curves: Floats, table
 def pull_back_items(
     items: Any,
     steps: Any,
-    points: Floats,
+    theta: Any,
+    chunks: int,
     curves: Floats,
     table: Floats,
     counts: Floats,
     scratch: Floats,
 ) -> None:
     """Write the derivatives of ``sum(counts * log(table))`` for the items' parameters."""
-    theta, chunks = along(points, THETA), points.shape[1] // WIDTH
     for j in range(len(items)):
         item = items[j]
         m, first, c, d = item.steps + 0, item.first_step, item.c, item.d
