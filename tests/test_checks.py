@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import bayesirt as irt
 from tests import oracles
+from tests.oracles import example_bank
 
 
 @pytest.fixture(scope="module", params=["complete", "booklets"])
@@ -136,3 +137,16 @@ def test_comparison(lsat, mixed):
     for other in (mixed, irt.fit(irt.example_data("lsat6"), "2PL", seed=1)):
         with pytest.raises(irt.InputError, match="different data"):
             irt.compare({"one": lsat, "other": other})
+
+
+def test_pairs_in_a_sparse_log_match_tables_made_by_hand():
+    rng = np.random.default_rng(1)
+    scores = example_bank("2PL", 40).simulate(6000, rng).where(rng.random((6000, 40)) < 0.09)
+    fit = irt.fit(scores, "2PL", seed=1)
+    table = irt.pair_fit(fit, replicates=20)
+    for row in table[::50].itertuples():
+        cells = pd.crosstab(scores[row.item1], scores[row.item2]).reindex([0, 1], columns=[0, 1])
+        (neither, second), (first, both) = cells.fillna(0).to_numpy() + 0.5
+        assert row.n == cells.sum().sum()
+        assert row.odds_ratio == pytest.approx(neither * both / (first * second))
+    assert len(table) == 780

@@ -1,13 +1,17 @@
 """Scores against brute force."""
 
+from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import softmax
 
 import bayesirt as irt
+from bayesirt.quadrature.calibration import calibration_of
 from tests import oracles
 from tests.conftest import MIXED
 from tests.oracles import THETA, example_bank
@@ -155,3 +159,23 @@ def test_reliability_is_the_squared_correlation_with_the_truth(lsat):
     assert_allclose(irt.reliability(bank, scores)["estimate"], squared, atol=0.01)
     assert_allclose(irt.conditional_se(bank, [0, 2])["se"], bank.information([0, 2]) ** -0.5)
     assert irt.reliability(lsat).eval("lower < estimate < upper").all()
+
+
+def test_a_long_test_is_scored_over_draws_that_move_the_whole_scale():
+    rng = np.random.default_rng(1)
+    bank = example_bank("3PL", 600)
+    scores = bank.simulate(theta=[-3, 0, 1, 2.5], seed=rng).astype(float)
+    scores.iloc[2, 5:] = np.nan
+    known = calibration_of(bank).pick(np.zeros(40, int))
+    shift, stretch = rng.normal(0, 0.3, (40, 1)), rng.lognormal(0, 0.15, (40, 1))
+    steps, slope = known.curves.steps * stretch + shift, known.curves.slope / stretch
+    known = replace(known, curves=replace(known.curves, steps=steps, slope=slope))
+    theta, mass = np.linspace(-8, 8, 801), 0
+    for a, b, c in zip(slope, steps, known.curves.c, strict=True):
+        right = c + (1 - c) / (1 + np.exp(-a * (theta[:, None] - b)))
+        logs = (scores == 1).to_numpy() @ np.log(right.T) - theta**2 / 2
+        logs += (scores == 0).to_numpy() @ np.log(1 - right.T + 1e-300)
+        mass = mass + softmax(logs, axis=1) / 40
+    found = irt.score(SimpleNamespace(calibration=known), scores)
+    assert_allclose(found["theta"], mass @ theta, atol=1e-4)
+    assert_allclose(found["se"] ** 2, mass @ theta**2 - (mass @ theta) ** 2, atol=1e-4)

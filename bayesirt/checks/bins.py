@@ -37,17 +37,15 @@ class Bins:
             as_matrix(np.ones(len(forms.item)), forms.item, forms.start, len(data.items)), totals
         )
         self._first_total = offsets(totals)[form]
-        seen = ability[self._first_total + data.sum_by_person(data.score).astype(int)][
-            data.answered > 0
-        ]
+        sums = data.sum_by_person(data.score).astype(int)
+        seen = ability[self._first_total + sums][data.answered > 0]
         levels = np.arange(1, whole_number("bins", bins, 2)) / bins
         values, sizes = np.unique(seen, return_counts=True)
+        cuts = (values[:-1] + values[1:]) / 2
         if len(values) > bins:  # cut at the gaps between ties that lie nearest to the quantiles
             gaps = np.cumsum(sizes)[:-1] / len(seen)
             nearest = np.rint(np.interp(levels, gaps, np.arange(len(gaps)))).astype(int)
-        cuts = ((values[:-1] + values[1:]) / 2)[
-            np.unique(nearest) if len(values) > bins else slice(None)
-        ]
+            cuts = cuts[np.unique(nearest)]
         self._bin_of_total, own = np.searchsorted(cuts, ability), np.searchsorted(cuts, seen)
         self.theta = np.bincount(own, seen) / np.bincount(own)
         self._means = item_moments(data)[1]
@@ -65,20 +63,17 @@ class Bins:
             variance += 1 / 12  # a sum is whole
             form = np.repeat(np.arange(len(mean)), totals[piece])
             total = spans(np.zeros(len(mean), int), totals[piece])[:, None]
-            logs = (prior - 0.5 * np.log(variance))[form] - (total - mean[form]) ** 2 / (
-                2 * variance
-            )[form]
+            squares = (total - mean[form]) ** 2 / variance[form]
+            logs = (prior - 0.5 * np.log(variance))[form] - squares / 2
             mass = np.exp(logs - logs.max(axis=1, keepdims=True))
             ability.append(mass @ theta / mass.sum(axis=1))
         return np.concatenate(ability)
 
     def tally(self, sets: "list[Ints] | Replicator") -> Tally:
         """Count each set of scores."""
-        data, weight, curves = (
-            self._replicator.data,
-            self._replicator.weight,
-            self._replicator.known.curves,
-        )
+        data = self._replicator.data
+        weight = self._replicator.weight
+        curves = self._replicator.known.curves
         counts, sums = [], []
         for score in sets:
             counts.append(np.zeros((len(self.theta), data.first_row[-1])))

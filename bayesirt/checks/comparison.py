@@ -18,7 +18,6 @@ from bayesirt.errors import ConvergenceWarning, InputError, listing, warn
 from bayesirt.inference.result import Fit
 from bayesirt.quadrature.calibration import Calibration
 from bayesirt.quadrature.grids import choose_grid
-from bayesirt.quadrature.likelihood import Likelihood
 from bayesirt.quadrature.patterns import Patterns, compress
 
 _CELLS = 4_000_000  # draws by patterns, held at once
@@ -38,12 +37,8 @@ def log_likelihoods(known: Calibration, patterns: Patterns) -> Iterator[tuple[sl
     )
     grid = choose_grid(patterns, probes.curves, probes.population, GRID_TOLERANCE / 2)
     for piece in chunks(len(patterns), _CELLS // known.draws):
-        yield (
-            piece,
-            Likelihood(
-                patterns.take(piece), grid, known.curves, known.population
-            ).log_likelihoods(),
-        )
+        likelihood = known.likelihood(patterns.take(piece), grid)
+        yield piece, likelihood.log_likelihoods()
 
 
 @dataclass(kw_only=True, repr=False)
@@ -68,7 +63,7 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
     ----------
     fit : Fit
     draws : int, optional
-        How many draws to use: by default all, or 1,000 if there are over 500 distinct patterns.
+        How many draws to use: by default all, or 1,000 with over 500 items or distinct patterns.
 
     Returns
     -------
@@ -81,9 +76,8 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
     Vehtari, A., Gelman, A. and Gabry, J. (2017). Statistics and Computing, 27, 1413-1432.
     """
     patterns = patterns_of(require_fit(fit))
-    known = fit.calibration.thinned(
-        draws or (1000 if len(patterns) > 500 else fit.calibration.draws)
-    )
+    large = max(len(patterns), len(fit.data.items)) > 500
+    known = fit.calibration.thinned(draws or (1000 if large else fit.calibration.draws))
     if known.draws < 30:
         raise InputError(f"LOO needs at least 30 draws, not {known.draws}.")
     efficiency = min(fit.diagnostics.mixing["ess_bulk"].mean() / known.draws, 1)

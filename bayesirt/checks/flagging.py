@@ -10,13 +10,7 @@ from bayesirt.errors import InputError
 def predictive_p(observed: Floats, replicated: Floats) -> Floats:
     """Return the share of replicates (the first axis) above what was observed; ties count half."""
     share: Floats = np.mean((replicated > observed) + 0.5 * (replicated == observed), axis=0)
-    return np.where(
-        np.isnan(observed).any(axis=0)
-        if np.ndim(observed) == replicated.ndim
-        else np.isnan(observed),
-        np.nan,
-        share,
-    )
+    return np.where(np.isnan(np.atleast_2d(observed)).any(axis=0), np.nan, share)
 
 
 def standardised(observed: Floats, mean: Floats, sd: Floats) -> Floats:

@@ -71,9 +71,8 @@ def add_groups(
         idata["posterior"] = idata["posterior"].to_dataset().assign(theta=theta)
     if "log_likelihood" in wanted:
         patterns, kept = patterns_of(fit), data.answered > 0
-        logs = np.hstack([part for _, part in log_likelihoods(fit.calibration, patterns)])[
-            :, patterns.of_person[kept]
-        ]
+        by_pattern = np.hstack([part for _, part in log_likelihoods(fit.calibration, patterns)])
+        logs = by_pattern[:, patterns.of_person[kept]]
         logs *= fit.problem.person_weights[kept]
         idata["log_likelihood"] = xr.Dataset({"responses": by_draw(logs, person=persons[kept])})
     if "log_prior" in wanted:

@@ -14,7 +14,6 @@ from bayesirt.data.options import Names, select
 from bayesirt.errors import interval_ends
 from bayesirt.inference.result import Fit
 from bayesirt.prob.curves import TINY, Curves
-from bayesirt.quadrature.likelihood import Likelihood
 from bayesirt.quadrature.patterns import compress
 
 LEAST_RMSD, LEAST_ITEM_REST = 0.03, 0.05  # smaller misfit is not flagged, however sure
@@ -127,7 +126,7 @@ def _mean_squares(replicator: Replicator) -> Floats:
     """Return infit and outfit, observed and replicated, at draws of the fitted abilities."""
     data, known, grid = replicator.data, replicator.known, replicator.grid
     patterns = compress(data, replicator.members, len(known.population.groups))
-    likelihood = Likelihood(patterns, grid, known.curves, known.population)
+    likelihood = known.likelihood(patterns, grid)
     sums, points = np.zeros((known.draws, len(data.items), 5)), np.empty(len(data), np.int64)
     for draw, prob in enumerate(replicator.tables()):
         mass = likelihood.posteriors(range(draw, draw + 1))
@@ -199,7 +198,6 @@ def empirical_curves(
     index = pd.MultiIndex.from_product(
         [fit.data.items, range(1, theta.shape[1] + 1)], names=["item", "bin"]
     )
-    table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).loc[
-        chosen
-    ]
+    flat = {name: values.ravel() for name, values in columns.items()}
+    table = pd.DataFrame(flat, index).loc[chosen]
     return table[table["n"] > 0].reset_index()

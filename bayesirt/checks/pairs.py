@@ -9,15 +9,13 @@ from scipy import sparse
 
 from bayesirt.arrays import Floats, Ints, chunks
 from bayesirt.checks.flagging import discoveries, standardised, upper_tail
-from bayesirt.checks.kernels.responses import subtract_expected
+from bayesirt.checks.kernels.responses import add_pair_products, subtract_expected
 from bayesirt.checks.replicates import Replicator
 from bayesirt.data.classical import item_moments
 from bayesirt.data.responses import Responses
 from bayesirt.errors import InputError
 from bayesirt.inference.result import Fit
-from bayesirt.quadrature.likelihood import Likelihood
 from bayesirt.quadrature.patterns import unmerged
-from bayesirt.quadrature.sums import as_matrix
 
 LEAST_TOGETHER = 20  # persons who answered both items
 LEAST_Q3 = 0.07  # a smaller excess is not flagged, however sure
@@ -52,18 +50,22 @@ class Pairs:
             for values in (left, right)
             if values is not None
         ]
+        if data.share_missing > 0.9:  # a matrix product would multiply mostly zeros
+            sums = np.zeros((width, width), np.float32)
+            add_pair_products(data.start, data.item, given[0], given[-1], sums)
+            return sums.astype(float)
         total = np.zeros((width, width))
         for piece in chunks(len(data), max(250_000 * len(data) // len(data.score), 4 * width)):
             start = data.start[piece.start : piece.stop + 1]
             own = slice(start[0], start[-1])
+            cells = (data.item[own], start - start[0])
             matrices = [
                 values[own].reshape(-1, width)
                 if self._complete
-                else as_matrix(values[own], data.item[own], start - start[0], width)
+                else sparse.csr_array((values[own], *cells), (len(start) - 1, width)).toarray()
                 for values in given
             ]
-            product = matrices[0].T @ matrices[-1]
-            total += product.toarray() if sparse.issparse(product) else product
+            total += matrices[0].T @ matrices[-1]
         return total
 
     def _by_item(self, values: Any) -> Floats:
@@ -74,12 +76,10 @@ class Pairs:
 
     def correlations(self, values: Any) -> Floats:
         """Correlate values that are given for each response, about each item's overall mean."""
-        products, mean = self._products(values), self._by_item(values) / self._sizes
+        mean = self._by_item(values) / self._sizes
         if not self._complete:  # the persons of one pair have a mean of their own
-            products, mean = (
-                self._products(values - mean.astype(np.float32)[self._data.item]),
-                0 * mean,
-            )
+            values, mean = values - mean.astype(np.float32)[self._data.item], 0 * mean
+        products = self._products(values)
         sd = np.sqrt(np.maximum(products.diagonal() / self._sizes - mean**2, 1e-9))
         covariance = (
             products[self.first, self.second] / self.n - mean[self.first] * mean[self.second]
@@ -95,10 +95,8 @@ class Pairs:
             if self._complete
             else self._products(high, self._ones)
         )
-        first, second = (
-            margins[self.first, self.second] - both,
-            margins[self.second, self.first] - both,
-        )
+        first = margins[self.first, self.second] - both
+        second = margins[self.second, self.first] - both
         return np.log(
             (both + 0.5) * (self.n - both - first - second + 0.5) / ((first + 0.5) * (second + 0.5))
         )
@@ -114,20 +112,16 @@ def _against_replicates(
 ) -> tuple[Floats, ...]:
     """Return the observed value, the replicates' mean, z and p, without keeping the replicates."""
     observed = statistic(scores)
-    count, total, squares, above = (
-        0,
-        np.zeros_like(observed),
-        np.zeros_like(observed),
-        np.zeros_like(observed),
-    )
+    count = 0
+    total = np.zeros_like(observed)
+    squares = np.zeros_like(observed)
+    above = np.zeros_like(observed)
     for replicate in replicates:
         excess = statistic(replicate) - observed
-        count, total, squares, above = (
-            count + 1,
-            total + excess,
-            squares + excess**2,
-            above + (np.sign(excess) + 1) / 2,
-        )
+        count = count + 1
+        total = total + excess
+        squares = squares + excess**2
+        above = above + (np.sign(excess) + 1) / 2
     sd = np.sqrt(np.maximum(squares - total**2 / count, 0) / (count - 1))
     return (
         observed,
@@ -166,18 +160,15 @@ def pair_fit(
     519-537.
     """
     replicator = Replicator(fit, replicates, seed)
-    data, pairs, grid, typical = (
-        fit.data,
-        Pairs(replicator),
-        replicator.grid,
-        replicator.known.averaged(),
-    )
+    data = fit.data
+    pairs = Pairs(replicator)
+    grid = replicator.grid
+    typical = replicator.known.averaged()
     patterns, own = unmerged(data, replicator.members)
-    likelihood = Likelihood(patterns, grid, typical.curves, typical.population)
+    likelihood = typical.likelihood(patterns, grid)
     first_rows = (data.rows() - data.score).astype(np.uint32)
-    cuts = np.clip(np.ceil(item_moments(data)[1]), 1, data.categories - 1).astype(np.int8)[
-        data.item
-    ]
+    item_cuts = np.clip(np.ceil(item_moments(data)[1]), 1, data.categories - 1)
+    cuts = item_cuts.astype(np.int8)[data.item]
     residual, places = np.empty(len(data.score), np.float32), np.arange(grid.size, dtype=float)
 
     def statistics(score: Ints) -> Floats:

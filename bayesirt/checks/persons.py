@@ -9,12 +9,11 @@ from scipy.special import ndtr
 
 from bayesirt.arrays import Floats
 from bayesirt.checks.flagging import discoveries
-from bayesirt.checks.replicates import require_fit
+from bayesirt.checks.replicates import grid_for_checks, require_fit
 from bayesirt.inference.result import Fit
 from bayesirt.prob.curves import TINY, Curves
 from bayesirt.quadrature.patterns import distinct_persons
 from bayesirt.quadrature.sums import choices
-from bayesirt.scoring.lattice import Lattice
 
 LEAST_LZ = 2.0
 _DRAWS = 10
@@ -62,7 +61,7 @@ def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
     known = require_fit(fit).calibration.thinned(_DRAWS)
     of_person, firsts = distinct_persons(fit.data, fit.problem.members)
     data, members = fit.data.take(firsts), fit.problem.members.take(firsts)
-    theta = Lattice(known, members).grid(int(data.answered.max())).theta
+    theta = grid_for_checks(known, fit).theta
     (lz, p_value), rows, ones = np.zeros((2, len(data))), data.rows(), np.ones(len(data.score))
     for draw in range(known.draws):
         curves, (mean, sd) = known.curves.draw(draw), known.population.draw(draw).of(members)
@@ -70,9 +69,11 @@ def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
         for piece, chosen in choices(data, len(theta)):
             log_prior = -0.5 * ((theta - mean[piece, None]) / sd[piece, None]) ** 2
             point[piece] = np.argmax(chosen @ log_prob + log_prior, axis=1)
-        cells = np.repeat(point * len(log_prob), data.answered) + rows
-        picks = sparse.csr_array((ones, cells, data.start), shape=(len(data), log_prob.size))
-        w, s, ww, ws, ss, www, wws, wss, sss = (picks @ _terms(curves, theta)).T
+        place, used = pd.factorize(point)
+        terms = _terms(curves, theta[used])
+        cells = np.repeat(place * len(log_prob), data.answered) + rows
+        picks = sparse.csr_array((ones, cells, data.start), shape=(len(data), len(terms)))
+        w, s, ww, ws, ss, www, wws, wss, sss = (picks @ terms).T
         # What an error in ability would explain is taken out of the log-likelihood.
         part = ws / (ss + sd**-2)
         spread = np.sqrt(np.maximum(ww - part * ws, 1e-12))

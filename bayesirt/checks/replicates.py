@@ -9,6 +9,7 @@ from bayesirt.arrays import Floats, Ints, spans
 from bayesirt.checks.kernels.responses import draw_scores
 from bayesirt.errors import InputError, whole_number
 from bayesirt.inference.result import Fit
+from bayesirt.quadrature.calibration import Calibration
 from bayesirt.quadrature.likelihood import Grid
 from bayesirt.scoring.lattice import Lattice
 from bayesirt.scoring.persons import posterior_summaries
@@ -21,6 +22,11 @@ def require_fit(fit: object) -> Fit:
             f"This needs a Fit, which holds a posterior and its data, not a {type(fit).__name__}."
         )
     return fit
+
+
+def grid_for_checks(known: Calibration, fit: Fit) -> Grid:
+    """Return a grid that resolves up to 100 responses a person. No check gains from a finer one."""
+    return Lattice(known, fit.problem.members).grid(min(int(fit.data.answered.max()), 100))
 
 
 class Replicator:
@@ -40,7 +46,7 @@ class Replicator:
         )
         self.data, self.members = fit.data, fit.problem.members
         self.weight, self.rng = fit.problem.person_weights, np.random.default_rng(seed)
-        self.grid: Grid = Lattice(self.known, self.members).grid(int(self.data.answered.max()))
+        self.grid = grid_for_checks(self.known, fit)
         curves = self.known.curves
         self._steps = spans(curves.first_row[:-1], curves.categories - 1)
 
@@ -60,9 +66,8 @@ class Replicator:
         if data.share_missing < 0.2:
             return 0.0, 0.0
         curves, took = typical.curves, data.answered > 0
-        locations = np.add.reduceat(curves.steps[0], curves.first_step[:-1]) / (
-            curves.categories - 1
-        )
+        totals = np.add.reduceat(curves.steps[0], curves.first_step[:-1])
+        locations = totals / (curves.categories - 1)
         hardness = data.sum_by_person(locations[data.item]) / np.maximum(data.answered, 1)
         hardness = (hardness - hardness[took].mean()) * took / (hardness[took].std() + 1e-9)
         mean, sd = typical.population.draw(0).of(self.members)
@@ -78,9 +83,8 @@ class Replicator:
         shift, explained = self._targeting
         mean, sd = mean + shift, sd * np.sqrt(1 - explained)
         # Rounding adds a twelfth of the squared spacing to the variance.
-        theta = mean + np.sqrt(
-            np.maximum(sd**2 - self.grid.spacing**2 / 12, 0)
-        ) * self.rng.standard_normal(len(sd))
+        sd = np.sqrt(np.maximum(sd**2 - self.grid.spacing**2 / 12, 0))
+        theta = mean + sd * self.rng.standard_normal(len(sd))
         points: Ints = np.rint((theta - self.grid.low) / self.grid.spacing).astype(np.int64)
         return points.clip(0, self.grid.size - 1)
 

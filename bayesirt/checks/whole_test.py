@@ -63,10 +63,8 @@ def model_fit(
     """
     replicator = Replicator(fit, replicates, seed)
     data, pairs = fit.data, Pairs(replicator)
-    top, weight = (
-        int(data.sum_by_person(data.categories[data.item] - 1).max()),
-        replicator.weight * (data.answered > 0),
-    )
+    top = int(data.sum_by_person(data.categories[data.item] - 1).max())
+    weight = replicator.weight * (data.answered > 0)
     counts, correlations = [], []
     for sets in ([data.score], replicator):
         for score in sets:

@@ -18,6 +18,9 @@ from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.curves import Curves
 from bayesirt.prob.item import Item
 from bayesirt.prob.population import Population
+from bayesirt.quadrature.grids import find_windows
+from bayesirt.quadrature.likelihood import Grid, Likelihood
+from bayesirt.quadrature.patterns import Patterns
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +96,17 @@ class Calibration:
             data=None if self.data is None else self.data.with_items(codings),
             left_out=(*self.left_out, *(item for item in self.codings if item not in codings)),
         )
+
+    def likelihood(self, patterns: Patterns, grid: Grid) -> Likelihood:
+        """Return the likelihood at these draws. In a long test, each pattern gets a window."""
+        if grid.chunks > 16 and self.draws > 20:
+            # The draws that shift and stretch the scale most, and half as much again on each side.
+            moves = (self.curves.steps.mean(axis=1), self.curves.slope.mean(axis=1))
+            ends = self.pick(np.array([0, *np.argmin(moves, axis=1), *np.argmax(moves, axis=1)]))
+            windows = find_windows(patterns, grid, ends.curves, ends.population, 1e-10)
+            windows = windows + (np.diff(windows) + 1) // 2 * [-1, 1]
+            grid = grid._replace(windows=windows.clip(0, grid.chunks))
+        return Likelihood(patterns, grid, self.curves, self.population)
 
     def responses(self, data: Any = None, id: str | None = None) -> Responses:
         """Return new data matched to the items, or by default the data that was fitted."""

@@ -71,11 +71,10 @@ def choose_grid(
     spacing = min(spacing, 1.2 * float(population.sd.min()))
     grid = Grid.spanning(*population_range(patterns, population), spacing)
     while grid.chunks < MOST_CHUNKS:
-        if _gap(patterns, grid, _wider(grid), curves, population) > tolerance / 2:
+        wider = _wider(grid)
+        if _gap(patterns, grid, wider, curves, population) > tolerance / 2:
             grid = _wider(grid, 1 / 6)
-        elif (
-            gap := _gap(patterns, _wider(grid), _finer(_wider(grid)), curves, population)
-        ) > tolerance:
+        elif (gap := _gap(patterns, wider, _finer(wider), curves, population)) > tolerance:
             growth = grid.chunks // (2 if gap > 0.1 else 8)
             grid = grid._replace(chunks=grid.chunks + max(growth, 1))
         else:
@@ -83,18 +82,23 @@ def choose_grid(
     return grid._replace(chunks=MOST_CHUNKS)
 
 
-def with_windows(
+def find_windows(
     patterns: Patterns, grid: Grid, curves: Curves, population: Population, negligible: float
-) -> tuple[Patterns, Grid]:
-    """Confine each pattern to the chunks that hold its posterior at any of the draws.
-
-    The patterns come back sorted, so that neighbours touch the same part of the table.
-    """
+) -> Ints:
+    """Return, for each pattern, the stretch of chunks that holds its posterior at these draws."""
     windows: Ints = np.empty((len(patterns), 2), np.int32)
     for piece in chunks(len(patterns), 4_000_000 // grid.size):
         posteriors = Likelihood(patterns.take(piece), grid, curves, population).posteriors()
         needed = ~(posteriors.reshape(-1, grid.chunks, WIDTH).sum(axis=2) < negligible)
         windows[piece] = np.c_[needed.argmax(axis=1), grid.chunks - needed[:, ::-1].argmax(axis=1)]
+    return windows
+
+
+def with_windows(
+    patterns: Patterns, grid: Grid, curves: Curves, population: Population, negligible: float
+) -> tuple[Patterns, Grid]:
+    """Confine each pattern to its window, and sort them so that neighbours share table rows."""
+    windows = find_windows(patterns, grid, curves, population, negligible)
     first = patterns.factors[patterns.start[:-1]]
     order = np.lexsort((first, np.diff(patterns.start), windows[:, 1], windows[:, 0]))
     return patterns.take(order), grid._replace(windows=windows[order])

@@ -28,10 +28,12 @@ class Lattice:
         self._cover_extreme_patterns(few)
         # Information peaks near the steps, however steep they are.
         theta = np.unique(np.round(np.clip(few.curves.steps[0], self._low, self._high), 1))
-        information = np.sort(few.curves.information(np.append(theta, 0.0)), axis=1)[:, ::-1]
-        self._precision = (
-            np.cumsum(information, axis=1).max(axis=(0, 2)) + few.population.sd.min() ** -2.0
+        best_first = (
+            np.sort(few.curves.draw(draw).information(np.append(theta, 0.0)), axis=0)[::-1]
+            for draw in range(few.draws)
         )
+        most = np.max([np.cumsum(each, axis=0).max(axis=1) for each in best_first], axis=0)
+        self._precision = most + few.population.sd.min() ** -2.0
         self._steepest = np.median(np.abs(few.curves.slope).max(axis=1)) + 1e-9
 
     def _cover_extreme_patterns(self, few: Calibration) -> None:
@@ -50,10 +52,8 @@ class Lattice:
             low, high = (logs[:, [0, -1]] > logs.max(axis=1, keepdims=True) - 16).any(axis=0)
             if not (low or high):
                 return
-            self._low, self._high = (
-                self._low - low * population.sd[0],
-                self._high + high * population.sd[0],
-            )
+            self._low = self._low - low * population.sd[0]
+            self._high = self._high + high * population.sd[0]
 
     def grid(self, answered: int | None = None) -> Grid:
         """Return the grid for this many responses, or for the whole test."""
@@ -73,10 +73,8 @@ def on_lattice(
 ) -> tuple[Ints, Iterator[tuple[Ints, Patterns, Grid]]]:
     """Return each person's pattern, and the patterns in batches that share a grid."""
     members = known.population.membership(data.facts)
-    patterns, lattice = (
-        compress(data, members, len(known.population.groups), passes=known.draws),
-        Lattice(known, members),
-    )
+    patterns = compress(data, members, len(known.population.groups), passes=known.draws)
+    lattice = Lattice(known, members)
     size_class = np.ceil(np.log2(np.maximum(patterns.answered, 1))).astype(int)
     classes: dict[Grid, list[int]] = {}
     for each in np.unique(size_class):

@@ -90,10 +90,8 @@ def peak_scores(
             curve += _integral(skew / (2 * information + TINY) * axis.rate(axis.index))
         points, offset, curvature = _highest(curve)
         at, everyone = points + offset, np.arange(len(curve))
-        estimate[piece], se[piece] = (
-            axis.theta(at),
-            axis.rate(at) / np.sqrt(np.maximum(curvature, TINY)),
-        )
+        estimate[piece] = axis.theta(at)
+        se[piece] = axis.rate(at) / np.sqrt(np.maximum(curvature, TINY))
         if method == "ML":
             for edge, sign in ((0, -1), (-1, 1)):
                 beyond = curve[:, edge] > curve[everyone, points] - 1e-9

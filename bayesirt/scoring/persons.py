@@ -10,7 +10,6 @@ from bayesirt.arrays import Floats
 from bayesirt.data.responses import Responses
 from bayesirt.errors import InputError, interval_ends, whole_number
 from bayesirt.quadrature.calibration import Calibration, Source, calibration_of
-from bayesirt.quadrature.likelihood import Likelihood
 from bayesirt.quadrature.patterns import distinct_persons
 from bayesirt.scoring.lattice import moments, on_lattice, quantiles
 from bayesirt.scoring.peaks import peak_scores
@@ -76,7 +75,7 @@ def posterior_summaries(known: Calibration, data: Responses, levels: Floats) -> 
     of_person, batches = on_lattice(known, data)
     summaries = np.empty((of_person.max() + 1, 2 + len(levels)))
     for chosen, patterns, grid in batches:
-        mass = Likelihood(patterns, grid, known.curves, known.population).posteriors()
+        mass = known.likelihood(patterns, grid).posteriors()
         ends = [quantiles(mass, grid, levels)] if len(levels) else []
         summaries[chosen] = np.column_stack([*moments(mass, grid), *ends])
     return summaries[of_person]
@@ -101,10 +100,8 @@ def _peaks(known: Calibration, data: Responses, method: str) -> tuple[Floats, Fl
         for draw in range(few.draws):
             with np.errstate(invalid="ignore"):
                 change = at(few, draw)[0] - theta
-            squares, count = (
-                squares + np.nan_to_num(change, posinf=0, neginf=0) ** 2,
-                count + np.isfinite(change),
-            )
+            squares = squares + np.nan_to_num(change, posinf=0, neginf=0) ** 2
+            count = count + np.isfinite(change)
         se = np.hypot(se, np.sqrt(squares / np.maximum(count, 1)))
     return theta[of_person], se[of_person]
 
@@ -114,7 +111,7 @@ def draw_abilities(known: Calibration, data: Responses, rng: np.random.Generator
     theta = np.empty((known.draws, len(data)))
     for _, patterns, grid in on_lattice(known, data)[1]:
         persons = np.flatnonzero(patterns.of_person >= 0)
-        likelihood = Likelihood(patterns, grid, known.curves, known.population)
+        likelihood = known.likelihood(patterns, grid)
         for draw in range(known.draws):
             mass = likelihood.posteriors(range(draw, draw + 1))[patterns.of_person[persons]]
             theta[draw, persons] = quantiles(mass, grid, rng.random((len(persons), 1)))[:, 0]

@@ -13,7 +13,6 @@ from bayesirt.prob.abilities import as_numbers
 from bayesirt.prob.curves import TINY, Curves
 from bayesirt.prob.population import Population
 from bayesirt.quadrature.calibration import Calibration, Source, calibration_of
-from bayesirt.quadrature.likelihood import Likelihood
 from bayesirt.scoring.lattice import Lattice, moments, on_lattice, quantiles
 from bayesirt.scoring.scales import Scale, reported
 
@@ -158,10 +157,8 @@ def reliability(
     if data is not None or known.data is not None:
         sums = np.zeros((known.draws, 4))
         for _, patterns, grid in on_lattice(known, known.responses(data))[1]:
-            likelihood, weight = (
-                Likelihood(patterns, grid, known.curves, known.population),
-                patterns.weight * (patterns.answered > 0),
-            )
+            likelihood = known.likelihood(patterns, grid)
+            weight = patterns.weight * (patterns.answered > 0)
             for draw in range(known.draws):
                 mean, sd = moments(likelihood.posteriors(range(draw, draw + 1)), grid)
                 sums[draw] += weight.sum(), weight @ mean, weight @ mean**2, weight @ sd**2

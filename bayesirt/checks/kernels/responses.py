@@ -40,10 +40,8 @@ def tally(
         in_bin, others = counts[bin_of_total[first_total[p] + total]], start[p + 1] - start[p] - 1
         share, paired = 1 / max(others, 1), weight[p] * (others > 0)
         for at in range(start[p], start[p + 1]):
-            row, rest = (
-                first_row[item[at]] + score[at],
-                (centred - score[at] + means[item[at]]) * share,
-            )
+            row = first_row[item[at]] + score[at]
+            rest = (centred - score[at] + means[item[at]]) * share
             in_bin[row] += weight[p]
             rest_sums[row, 0] += paired
             rest_sums[row, 1] += paired * rest
@@ -66,11 +64,9 @@ def mean_squares(
         for at in range(start[p], start[p + 1]):
             j = item[at]
             expected, spread = mean[point[p], j], variance[point[p], j]
-            seen, drawn, precision = (
-                (observed[at] - expected) ** 2,
-                (replicated[at] - expected) ** 2,
-                1 / spread,
-            )
+            seen = (observed[at] - expected) ** 2
+            drawn = (replicated[at] - expected) ** 2
+            precision = 1 / spread
             sums[j, 0] += spread
             sums[j, 1] += seen
             sums[j, 2] += drawn
@@ -88,6 +84,17 @@ def subtract_expected(
         for at in range(start[p], start[p + 1]):
             low, high = mean[row, item[at]], mean[row + 1, item[at]]
             residual[at] = score[at] - low - (place[p] - row) * (high - low)
+
+
+@entry
+def add_pair_products(start: Ints, item: Ints, left: Floats, right: Floats, total: Floats) -> None:
+    """Add left times right to the cell of every two items that a person answered."""
+    for p in range(len(start) - 1):
+        for one in range(start[p], start[p + 1]):
+            if left[one]:
+                row, value = total[item[one]], left[one]
+                for other in range(start[p], start[p + 1]):
+                    row[item[other]] += value * right[other]
 
 
 @entry
