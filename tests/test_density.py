@@ -96,10 +96,8 @@ def differences(function, x):
 @every_case
 def test_the_gradient_and_the_jacobian(case):
     _, near, points = prepared(case)
-    density, without = (
-        Density(near.posterior, near.frame),
-        Density(near.posterior, near.frame, jacobian=0),
-    )
+    density = Density(near.posterior, near.frame)
+    without = Density(near.posterior, near.frame, jacobian=0)
     assert_allclose(
         density(points[0])[1], differences(lambda x: density(x)[0], points[0]), atol=1e-6
     )
@@ -205,10 +203,8 @@ def pymc_logp(model, table, theta=None):
 def test_the_density_is_the_pymc_models(case):
     problem, near, points = prepared(case)
     data, family, model = arguments(case)
-    density, logp = (
-        Density(near.posterior, near.frame, jacobian=0),
-        pymc_logp(irt.models.mixed(data, family, **model), problem.table),
-    )
+    density = Density(near.posterior, near.frame, jacobian=0)
+    logp = pymc_logp(irt.models.mixed(data, family, **model), problem.table)
     assert_allclose(
         np.diff([density(x)[0] for x in points]),
         np.diff([logp(density.values(x)) for x in points]),
@@ -250,10 +246,8 @@ def test_each_distribution_is_scipys_and_pymcs(name):
     prior = P(name, **{key: settings[key] for key in DISTRIBUTIONS[name].parameters})
     problem = posed(arguments("3PL")[0], "3PL", {"priors": {"c": prior}})
     near = search.approximate(problem, np.random.default_rng(0))
-    density, points = (
-        Density(near.posterior, near.frame, jacobian=0),
-        0.5 * np.random.default_rng(1).normal(size=(2, 12)),
-    )
+    density = Density(near.posterior, near.frame, jacobian=0)
+    points = 0.5 * np.random.default_rng(1).normal(size=(2, 12))
     values = np.array([density.values(x) for x in points])
     likelihoods = [irt.marginal_loglik(problem.bank(each), problem.data).sum() for each in values]
     assert_allclose(

@@ -118,7 +118,8 @@ def test_too_few_draws_are_mended_or_reported():
         assert not irt.fit(LSAT, "2PL", draws=8, seed=1).converged
 
 
-def test_divergences_are_mended():
+def test_divergences_are_mended(monkeypatch):
+    monkeypatch.setattr(nuts, "_INTEGRATOR", {})  # lifts the cap on the step size
     fit = irt.fit(LSAT, "3PL", target_accept=0.05, seed=1)
     assert "smaller steps" in fit.diagnostics.mended[0]
     assert fit.converged

@@ -117,7 +117,8 @@ def test_groups_need_a_chain_of_shared_items():
 
 def test_pooling_stays_out_of_the_funnel_where_all_items_are_alike():
     scores = example_bank("3PL", 20).simulate(300, 1)
-    assert irt.fit_mode(scores, "3PL", pooling=True).to_frame()["a"].std() > 0.05
+    with pytest.raises(irt.InputError, match="all items are alike"):
+        irt.fit_mode(scores, "3PL", pooling=True)
     assert irt.fit(scores, "3PL", pooling=True, seed=1).statistics["n_steps"].mean() < 50
 
 

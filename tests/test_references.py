@@ -90,10 +90,8 @@ def test_populations(shared):
     assert_allclose(
         found.loc[[36, 158]], pd.DataFrame({key: groups[key] for key in ("mean", "sd")}), atol=0.01
     )
-    data, expected = (
-        irt.read_responses(shared / "data" / regression["data"], items=regression["items"]),
-        regression["coefficients"],
-    )
+    data = irt.read_responses(shared / "data" / regression["data"], items=regression["items"])
+    expected = regression["coefficients"]
     found = irt.fit_mode(
         data, regression["family"], priors="flat", covariates=list(expected)
     ).population

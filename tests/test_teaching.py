@@ -65,10 +65,8 @@ def test_the_grid_posterior_is_a_finer_grids(b, persons):
     table = irt.guessing_posterior(item, prior, persons)
     theta, right, wrong = simulated_counts(item, persons, 0)
     log_a, steps = np.meshgrid(np.linspace(-2, 2.5, 120), np.linspace(-7, 7, 400))
-    curve, others = (
-        expit(np.exp(log_a)[..., None] * (theta - steps[..., None])),
-        stats.norm.logpdf(log_a, 0.25, 0.6) - steps**2 / 8,
-    )
+    curve = expit(np.exp(log_a)[..., None] * (theta - steps[..., None]))
+    others = stats.norm.logpdf(log_a, 0.25, 0.6) - steps**2 / 8
     logs = [
         np.logaddexp.reduce(
             (

@@ -24,9 +24,9 @@ def layout() -> Any:
     )
     lesson = ui.p(
         "Only examinees far below the item's difficulty show how often people guess right. "
-        "Make the "
-        "item easy and the likelihood goes flat, so the posterior is the prior. Make it hard and "
-        "the data overrule a wrong prior. Here a and b are unknown too, and abilities are known."
+        "Make the item easy and the likelihood goes flat, so the posterior is the prior. Make it "
+        "hard and the data overrule a wrong prior. Here a and b are unknown too, and abilities "
+        "are known."
     )
     return ui.layout_sidebar(controls, lesson, ui.output_ui("guessing"))
 
@@ -38,9 +38,8 @@ def serve(input: Any) -> None:
     def guessing() -> Any:
         item = Item(a=input.true_a(), b=input.true_b(), c=input.true_c())
         prior = Prior.guessing(input.options(), input.strength())
-        table = guessing_posterior(item, prior, input.persons(), int(input.resample())).set_index(
-            "c"
-        )
+        seed = int(input.resample())
+        table = guessing_posterior(item, prior, input.persons(), seed).set_index("c")
         c = table.index.to_numpy()
         mean = c @ table / table.sum()
         summary = pd.DataFrame(

@@ -96,10 +96,8 @@ class Density:
         shapes = table.curves(np.zeros(len(layout.rows)))
         self.layout, self.size = layout, layout.size
         rungs, groups = posterior.grid.ladder(), len(table.layout.groups)
-        self.address, self.description = (
-            log_density(posterior.explicit is not None).address,
-            blank_description(len(rungs)),
-        )
+        self.address = log_density(explicit=posterior.explicit is not None).address
+        self.description = blank_description(len(rungs))
         if posterior.explicit is None:
             works = [workspace(posterior.patterns, grid, shapes, groups) for grid in rungs]
         else:

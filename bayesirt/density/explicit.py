@@ -39,7 +39,7 @@ def explicit_workspace(
     rows = {"table": most, "counts": most, "curves": 2 * most, "scratch": 2 * most + 1, "points": 1}
     return records.Work(
         **parameters,
-        **{name: aligned_zeros(count, chunks.max() * WIDTH) for name, count in rows.items()},
+        **{name: aligned_zeros(count, int(chunks.max()) * WIDTH) for name, count in rows.items()},
         patterns=everyone,
         factors=persons,
         joints=scores,

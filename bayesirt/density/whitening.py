@@ -57,10 +57,8 @@ def block_frame(density: Density, origin: Floats, floor: float) -> Frame:
     order = np.argsort(block, kind="stable")[np.sum(block < 0) :]
     sizes = np.bincount(block[order])[block[order]]
     items = [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
-    shared, abilities = (
-        np.flatnonzero(block == SHARED)[None],
-        np.flatnonzero(block == ABILITY)[:, None],
-    )
+    shared = np.flatnonzero(block == SHARED)[None]
+    abilities = np.flatnonzero(block == ABILITY)[:, None]
     density.use(plain := Frame.plain(origin))
     cells = _block_cells(density, items, HELD, floor)
     for slots in (shared, abilities):

@@ -62,10 +62,8 @@ class Diagnostics:
     def failures(self) -> dict[str, str]:
         """Each check that fails, with what is wrong and what to try."""
         failures, mixing = {}, self.mixing
-        r_hat, ess = (
-            mixing["r_hat"].fillna(np.inf),
-            mixing[["ess_bulk", "ess_tail"]].min(axis=1).fillna(0),
-        )
+        r_hat = mixing["r_hat"].fillna(np.inf)
+        ess = mixing[["ess_bulk", "ess_tail"]].min(axis=1).fillna(0)
         if not self.grid_error <= GRID_TOLERANCE:
             failures["grid"] = (
                 f"The ability grid errs by {self.grid_error:.2g} for a person (at most "
@@ -74,9 +72,8 @@ class Diagnostics:
         if self.divergences > MOST_DIVERGENT * self.draws:
             failures["divergences"] = (
                 f"{self.divergences:,} of {self.draws:,} draws diverged (at most "
-                f"{MOST_DIVERGENT:.1%} "
-                f"may); {listing(ess.nsmallest(3).index)} mix worst. Try tighter priors, or a "
-                "family with fewer parameters."
+                f"{MOST_DIVERGENT:.1%} may); {listing(ess.nsmallest(3).index)} mix worst. "
+                "Try tighter priors, or a family with fewer parameters."
             )
         if self.at_depth_limit > MOST_AT_DEPTH_LIMIT * self.draws:
             failures["depth"] = (

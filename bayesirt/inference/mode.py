@@ -19,6 +19,10 @@ _TOLERANCE = 1e-4  # of the grid, in a person's log-likelihood
 def find_mode(problem: Problem) -> ItemBank:
     """Maximise the density of the parameters as they are reported, with no Jacobian."""
     table = problem.table
+    if any(row.spread >= 0 for row in table.rows):
+        raise InputError(
+            "With pooling=True the mode lies where all items are alike, whatever the data. Use fit."
+        )
     for row in table.free_rows:
         kernel = row.kernel
         if min(kernel.log_x, kernel.log_1mx) < 0 and not (kernel.shape or kernel.inverse):

@@ -21,11 +21,9 @@ def log_prob_table(curves: Curves, theta: Any) -> Any:
 
 def observe(problem: Problem, parameters: Any, *, explicit: bool) -> None:
     """Add ``responses`` to the current model, and ``theta`` if it is `explicit`."""
-    table, members, observed = (
-        problem.table,
-        problem.members,
-        problem.data.matrix().astype(np.int64),
-    )
+    table = problem.table
+    members = problem.members
+    observed = problem.data.matrix().astype(np.int64)
     shapes = table.curves(np.zeros(len(table.rows)))
     grid = None if explicit else _grid(problem)
 

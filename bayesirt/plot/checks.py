@@ -51,14 +51,10 @@ def empirical(
         bins are made with error and from scores that include the item.
     """
     known = one_item(fit, item).thinned(DRAWS)
-    table, top = (
-        empirical_curves(fit, known.items, bins, prob=prob),
-        int(known.curves.first_step[-1]),
-    )
-    ax, theta = (
-        single(ax),
-        ability_axis(known, (table["theta"].min() - 0.7, table["theta"].max() + 0.7)),
-    )
+    table = empirical_curves(fit, known.items, bins, prob=prob)
+    top = int(known.curves.first_step[-1])
+    ax = single(ax)
+    theta = ability_axis(known, (table["theta"].min() - 0.7, table["theta"].max() + 0.7))
     handles = [
         *ax.plot(
             table["theta"],

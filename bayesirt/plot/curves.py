@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from bayesirt.arrays import Floats
 from bayesirt.data.cells import shown
@@ -135,9 +135,8 @@ def grid_of(axes: Any, labels: Sequence[str], vertical: str) -> tuple[Figure, li
         ax.set_title(text(label, 20 if many else 32), fontsize=9, y=1, pad=3)
         ax.tick_params(labelsize=8)
         if many and axes is None:  # inner ticks only repeat the outer ones, and are slow to draw
-            ax.xaxis.set_major_locator(MaxNLocator(4)) if at + columns >= len(
-                labels
-            ) else ax.set_xticks([])
+            in_last_row = at + columns >= len(labels)
+            ax.xaxis.set_major_locator(MaxNLocator(4) if in_last_row else NullLocator())
             ax.set_yticks([] if at % columns else [0, 0.5, 1])
     if axes is None:
         figure.supxlabel(ABILITY, fontsize="medium")
@@ -157,9 +156,8 @@ def _mark(ax: Axes, items: list[Calibration], marks: list[str], theta: Floats) -
             if 0 < level < 1:
                 ax.axhline(level, **faint)
     fine = np.linspace(theta[0], theta[-1], 2001)
-    for one, other in combinations(
-        [credit_draws(known, 0, fine)[0] for known in items] * ("crossings" in marks), 2
-    ):
+    curves = [credit_draws(known, 0, fine)[0] for known in items] if "crossings" in marks else []
+    for one, other in combinations(curves, 2):
         apart = np.flatnonzero(np.abs(one - other) > 1e-12)
         crossed = apart[1:][np.diff(np.sign((one - other)[apart])) != 0]
         ax.plot(fine[crossed], one[crossed], "o", color=GREY, markerfacecolor="none", markersize=9)

@@ -112,10 +112,8 @@ def prior_influence(fit: Fit, parameter: str = "c", *, ax: Any = None) -> Figure
     -------
     Figure
     """
-    table, (figure, (left, right)) = (
-        influence.prior_influence(fit, parameter),
-        panels(ax, 2, (4.6, 3.6)),
-    )
+    table = influence.prior_influence(fit, parameter)
+    figure, (left, right) = panels(ax, 2, (4.6, 3.6))
     x, few = table["difficulty"], len(table) < 60
     before = left.vlines(
         x,
@@ -223,10 +221,8 @@ def ridge(fit: Fit, item: str, *, ax: Any = None) -> Figure:
     for panel, name, values in ((axes[0], "a", slope), (axes[1], "b", known.curves.steps[:, 0])):
         panel.scatter(c, values, s=5, c=shade, linewidths=0)
         panel.set(xlabel="c", ylabel=name)
-    theta, picked = (
-        ability_axis(known),
-        np.argsort(c)[np.linspace(0.02 * len(c), 0.98 * len(c), 25).astype(int)],
-    )
+    theta = ability_axis(known)
+    picked = np.argsort(c)[np.linspace(0.02 * len(c), 0.98 * len(c), 25).astype(int)]
     for draw, each in zip(picked, credit_draws(known.pick(picked), 0, theta), strict=True):
         axes[2].plot(theta, each, color=shade[draw], linewidth=0.8)
     middle = axes[2].axvspan(theta[30], theta[-31], color="0.93", zorder=0, label="95% of persons")

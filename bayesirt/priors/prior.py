@@ -69,9 +69,8 @@ class Prior:
         Prior
             ``Beta(strength p + 1, strength (1 - p) + 1)`` with ``p = 1 / options``.
         """
-        right = (strength and positive_number("strength", strength)) / whole_number(
-            "options", options, 2
-        )
+        strength = strength and positive_number("strength", strength)
+        right = strength / whole_number("options", options, 2)
         return cls("Beta", alpha=right + 1, beta=strength - right + 1)
 
     @classmethod

@@ -196,9 +196,8 @@ def _options(
 
 def _responses(source: Any, spec: Specification) -> tuple[Responses, ItemTable]:
     if not isinstance(source, Responses):
-        return read_responses(
-            source, item_table=spec.item_table, facts=facts_named(spec)
-        ), ItemTable()
+        data = read_responses(source, item_table=spec.item_table, facts=facts_named(spec))
+        return data, ItemTable()
     design = read_item_table(spec.item_table)
     if clash := [name for name in facts_named(spec) if name in source.codings]:
         raise InputError(f"{listing(clash)} was read as an item. Read it with facts={clash}.")

@@ -7,7 +7,6 @@ import pandas as pd
 from bayesirt.prob.bank import ItemBank
 from bayesirt.quadrature.calibration import calibration_of
 from bayesirt.quadrature.grids import choose_grid
-from bayesirt.quadrature.likelihood import Likelihood
 from bayesirt.quadrature.patterns import compress
 
 
@@ -29,5 +28,5 @@ def marginal_loglik(bank: ItemBank, data: Any) -> pd.Series:
     responses, population = known.responses(data), known.population
     patterns = compress(responses, population.membership(responses.facts), len(population.groups))
     grid = choose_grid(patterns, known.curves, population, 1e-7)
-    values = Likelihood(patterns, grid, known.curves, population).at(0) * (patterns.answered > 0)
+    values = known.likelihood(patterns, grid).at(0) * (patterns.answered > 0)
     return pd.Series(values[patterns.of_person], responses.persons, name="loglik")

@@ -101,9 +101,8 @@ def unmerged(data: Responses, members: Membership) -> tuple[Patterns, Bools]:
     responses[start[1:] - 1] = False
     factors[responses], factors[start[1:] - 1] = data.rows(), data.first_row[-1] + members.group
     everyone, no_pairs = np.arange(len(data)), np.zeros((0, 2), np.int32)
-    return Patterns(
-        everyone, np.ones(len(data)), data.answered, members, start, factors, no_pairs
-    ), responses
+    weight = np.ones(len(data))
+    return Patterns(everyone, weight, data.answered, members, start, factors, no_pairs), responses
 
 
 def compress(

@@ -90,10 +90,8 @@ class Evidence:
                         f"strays from its curve by about {100 * row.rmsd:.0f} percentage points"
                     )
             if own:
-                reasons[row.item], severity[row.item] = (
-                    own,
-                    (row.item in backwards, row.flagged, row.rmsd),
-                )
+                reasons[row.item] = own
+                severity[row.item] = (row.item in backwards, row.flagged, row.rmsd)
         return {
             item: reasons[item] for item in sorted(reasons, key=severity.__getitem__, reverse=True)
         }

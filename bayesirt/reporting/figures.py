@@ -80,10 +80,8 @@ def cards(evidence: Evidence, first: list[str]) -> tuple[dict[str, Card], tuple[
         float(np.floor(table["theta"].min() - 0.3)),
         float(np.ceil(table["theta"].max() + 0.3)),
     )
-    theta, kept = (
-        np.linspace(*limits, 31),
-        set(list(dict.fromkeys([*first, *known.items]))[:MOST_CARDS]),
-    )
+    theta = np.linspace(*limits, 31)
+    kept = set(list(dict.fromkeys([*first, *known.items]))[:MOST_CARDS])
 
     def placed(x: Floats, y: Floats) -> list[tuple[float, float]]:
         across = np.round(100 * (x - limits[0]) / (limits[1] - limits[0]), 1)
@@ -92,11 +90,9 @@ def cards(evidence: Evidence, first: list[str]) -> tuple[dict[str, Card], tuple[
     def path(x: Floats, y: Floats) -> str:
         return " ".join(f"{left},{top}" for left, top in placed(x, y))
 
-    values, rows, made = (
-        table[["theta", "observed", "lower", "upper"]].to_numpy(),
-        table.groupby("item").indices,
-        {},
-    )
+    values = table[["theta", "observed", "lower", "upper"]].to_numpy()
+    rows = table.groupby("item").indices
+    made = {}
     for at, item in enumerate(known.items):
         if item in kept and item in rows:
             x, *scores = values[rows[item]].T

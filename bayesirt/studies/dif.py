@@ -114,11 +114,9 @@ def _split(problem: Problem, shared: list[str]) -> tuple[Problem, dict[tuple[int
     table, data, layout = problem.table, problem.data, problem.table.layout
     count, group = len(table.items), np.repeat(problem.members.group, data.answered)
     answered = problem.answered_by_group
-    rows, families, codings = (
-        list(table.rows[: table.first[-1]]),
-        dict(table.families),
-        dict(data.codings),
-    )
+    rows = list(table.rows[: table.first[-1]])
+    families = dict(table.families)
+    codings = dict(data.codings)
     position, copies = np.tile(np.arange(count), (len(layout.groups), 1)), {}
     near = _LOOSE if shared else _SHRINKING
     for g, j in np.argwhere(answered & answered[0])[np.count_nonzero(answered[0]) :].tolist():
@@ -166,15 +164,11 @@ def _differences(
 ) -> pd.DataFrame:
     lines, population = [], known.population
     for (j, g), copy in sorted(copies.items()):
-        pair, own = (
-            known.curves.subset(np.array([j, copy])),
-            replace(population, mean=population.mean[:, [g]], sd=population.sd[:, [g]]),
-        )
+        pair = known.curves.subset(np.array([j, copy]))
+        own = replace(population, mean=population.mean[:, [g]], sd=population.sd[:, [g]])
         theta = own.mean.mean() + own.sd.mean() * np.linspace(-4.5, 4.5, 31)
-        gaps, weights = (
-            np.diff(pair.expected_score(theta), axis=1)[:, 0],
-            normal_weights(own, theta),
-        )
+        gaps = np.diff(pair.expected_score(theta), axis=1)[:, 0]
+        weights = normal_weights(own, theta)
         gap = np.sum(np.abs(gaps) * weights, axis=1) / (pair.categories[0] - 1)
         draws = {
             "b_diff": np.diff(pair.steps.reshape(known.draws, 2, -1).mean(axis=2)),

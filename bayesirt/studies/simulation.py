@@ -154,9 +154,8 @@ def simulation_study(
     }
     with ExitStack() as stack:
         if executor is None and len(results) < len(jobs):
-            log_density(
-                False
-            )  # Numba's cache has no lock, so it is filled before the workers start
+            # Numba's cache has no lock, so it is filled before the workers start.
+            log_density(explicit=False)
             executor = own = loky.ProcessPoolExecutor(loky.cpu_count())
             stack.callback(own.shutdown, kill_workers=True)
         pending = {

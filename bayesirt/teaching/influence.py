@@ -57,11 +57,9 @@ def prior_influence(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     bank = fit.bank()
     result = fit.summary().iloc[columns, :6].reset_index(drop=True)
     result.insert(2, "difficulty", [bank[row.item].steps.mean() for row in rows])
-    mean, sd, (lower, upper) = (
-        prior.mean(axis=0),
-        prior.std(axis=0),
-        np.quantile(prior, [0.05, 0.95], axis=0),
-    )
+    mean = prior.mean(axis=0)
+    sd = prior.std(axis=0)
+    lower, upper = np.quantile(prior, [0.05, 0.95], axis=0)
     result = result.assign(prior_mean=mean, prior_sd=sd, prior_lower=lower, prior_upper=upper)
     return result.assign(learned=1 - (result["sd"] / sd) ** 2, shift=(result["mean"] - mean) / sd)
 
@@ -86,11 +84,9 @@ def power_scaling(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     Kallioinen, N., Paananen, T., Bürkner, P. and Vehtari, A. (2024). Statistics and Computing,
     34, 57.
     """
-    columns, table, patterns = (
-        estimated_columns(fit, parameter),
-        fit.problem.table,
-        patterns_of(fit),
-    )
+    columns = estimated_columns(fit, parameter)
+    table = fit.problem.table
+    patterns = patterns_of(fit)
     weight = np.bincount(patterns.of_person, fit.problem.weights)
     totals = {
         "log_prior": log_prior(table, table.complete(fit.draws))[:, columns].sum(axis=1),

@@ -54,9 +54,8 @@ def guessing_posterior(item: Item, prior: Prior, persons: int, seed: int = 0) ->
         prob = np.clip(
             icc(theta, a[:, None, None], b[:, None], c[:, None, None, None]), 1e-12, 1 - 1e-12
         )
-        others = (default_prior("a").scipy.logpdf(a) + log_a)[:, None] + default_prior(
-            "b"
-        ).scipy.logpdf(b)
+        slopes = default_prior("a").scipy.logpdf(a) + log_a
+        others = slopes[:, None] + default_prior("b").scipy.logpdf(b)
         return np.log(prob) @ right + np.log(1 - prob) @ wrong + others  # type: ignore[no-any-return]
 
     # A coarse pass finds the ridge, where either the data or the posterior put it.
@@ -69,11 +68,9 @@ def guessing_posterior(item: Item, prior: Prior, persons: int, seed: int = 0) ->
         step = values[1] - values[0]
         return np.linspace(values[kept].min() - step, values[kept].max() + step, count)
 
-    log_a, b, c = (
-        zoomed(log_a, near.any(axis=(0, 2)), 28),
-        zoomed(b, near.any(axis=(0, 1)), 48),
-        np.linspace(0.005, 0.995, 100),
-    )
+    log_a = zoomed(log_a, near.any(axis=(0, 2)), 28)
+    b = zoomed(b, near.any(axis=(0, 1)), 48)
+    c = np.linspace(0.005, 0.995, 100)
     logs = np.concatenate(
         [logsumexp(log_joint(log_a, b, part), axis=(1, 2)) for part in np.split(c, 10)]
     )

@@ -106,7 +106,7 @@ def _explicit(size: int, x: Any, gradient: Any, value: Any, description: Any) ->
 
 
 @cache
-def log_density(explicit: bool) -> Any:
+def log_density(*, explicit: bool) -> Any:
     """Return the C function ``(size, x, gradient, value, description) -> status``."""
     floats = types.CPointer(numba.float64)
     signature = types.int64(types.uint64, floats, floats, floats, types.voidptr)

@@ -32,11 +32,9 @@ def place(row: Any, u: float) -> float:
     if row.lower > -math.inf and row.upper < math.inf:
         up, down = _logistic(u)
         width = row.upper - row.lower
-        row.value, row.rate, row.bend = (
-            row.lower + width * up,
-            width * up * down * row.unit,
-            (down - up) * row.unit,
-        )
+        row.value = row.lower + width * up
+        row.rate = width * up * down * row.unit
+        row.bend = (down - up) * row.unit
         return math.log(row.rate)
     if row.lower == -math.inf and row.upper == math.inf:
         row.value, row.rate, row.bend = u, row.unit, 0.0
@@ -106,12 +104,10 @@ def _pull_back_order(
 @inner
 def constrain_item(span: Any, rows: Any, position: Floats) -> float:
     """Write an item's values, and return the log Jacobian."""
-    a, c, d, b = (
-        rows[span.first + A],
-        rows[span.first + C],
-        rows[span.first + D_ASYMPTOTE],
-        rows[span.first + FIRST_B],
-    )
+    a = rows[span.first + A]
+    c = rows[span.first + C]
+    d = rows[span.first + D_ASYMPTOTE]
+    b = rows[span.first + FIRST_B]
     log_jacobian = place(a, position[a.slot]) if a.slot >= 0 else 0.0
     level = position[b.slot] if b.slot >= 0 else 0.0
     if c.slot >= 0 or d.slot >= 0:
@@ -146,12 +142,10 @@ def pull_back_item(
     span: Any, rows: Any, position: Floats, gradient: Floats, jacobian: float
 ) -> None:
     """Turn the rows' `d_value` into derivatives for the coordinates, with the weighted Jacobian."""
-    a, c, d, b = (
-        rows[span.first + A],
-        rows[span.first + C],
-        rows[span.first + D_ASYMPTOTE],
-        rows[span.first + FIRST_B],
-    )
+    a = rows[span.first + A]
+    c = rows[span.first + C]
+    d = rows[span.first + D_ASYMPTOTE]
+    b = rows[span.first + FIRST_B]
     slope = span.D * a.value
     stretch, by_stretch, by_level, by_last_offset = _stretch(slope), 0.0, 0.0, 0.0
     for v in range(span.locations + span.offsets - 1, -1, -1):

@@ -83,10 +83,8 @@ def pull_back(gradient: Any, jacobian: float, model: Model, work: Work) -> float
                 rows[b + 1 + v].d_value = -by_step
     mean, groups = _first_global(spans), len(work.groups)
     for g in range(groups):
-        rows[mean + g].d_value, rows[mean + groups + g].d_value = (
-            work.groups[g].d_mean,
-            work.groups[g].d_sd,
-        )
+        rows[mean + g].d_value = work.groups[g].d_mean
+        rows[mean + groups + g].d_value = work.groups[g].d_sd
     for k in range(len(work.coefficients)):
         rows[mean + 2 * groups + k].d_value = work.coefficients[k].d_value
     log_prior = add_log_prior(rows)

@@ -67,10 +67,8 @@ def pull_back_tilts(
         coefficients[k].d_value = 0.0
     for p in range(len(patterns)):
         group, shift = groups[patterns[p].group], by_pattern[SHIFT, p]
-        above, per_variance = (
-            by_pattern[MEAN, p] - group.mean,
-            patterns[p].weight / (group.sd * group.sd),
-        )
+        above = by_pattern[MEAN, p] - group.mean
+        per_variance = patterns[p].weight / (group.sd * group.sd)
         for k in range(len(coefficients)):
             coefficients[k].d_value += per_variance * (above - shift) * covariates[k, p]
         group.d_mean -= per_variance * shift

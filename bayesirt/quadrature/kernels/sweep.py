@@ -38,12 +38,10 @@ def _multiply(patterns: Any, factors: Ints, table: Floats, joints: Floats, masse
             for at in range(start, stop):
                 row = along(table, factors[at])
                 left, right = left * row[chunk], right * row[chunk + 1]
-            joint[chunk], joint[chunk + 1], sums, chunk = (
-                left,
-                right,
-                sums + (left + right),
-                chunk + 2,
-            )
+            joint[chunk] = left
+            joint[chunk + 1] = right
+            sums = sums + (left + right)
+            chunk = chunk + 2
         if chunk < high:
             left = filled(1.0)
             for at in range(start, stop):
@@ -165,10 +163,8 @@ def evaluate(work: Work, task: int, posteriors: Floats) -> float:
             left, right = along(counts, pairs[at, 0]), along(counts, pairs[at, 1])
             product = along(counts, first_product + at)
             for chunk in range(chunks):
-                left[chunk], right[chunk] = (
-                    left[chunk] + product[chunk],
-                    right[chunk] + product[chunk],
-                )
+                left[chunk] = left[chunk] + product[chunk]
+                right[chunk] = right[chunk] + product[chunk]
     if task != VALUE_ONLY:
         pull_back_items(items, steps, theta, chunks, work.curves, table, counts, work.scratch)
         pull_back_groups(groups, points, table, counts, first_group)

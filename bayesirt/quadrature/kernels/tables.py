@@ -38,10 +38,8 @@ def tabulate_items(
                 passing = 1.0 / (1.0 + odds_against)
                 up[chunk], down[chunk] = passing, odds_against * passing
         for chunk in range(chunks):
-            up, down = (
-                downward(curves, item.first_curve, chunk),
-                downward(curves, item.first_curve + m, chunk),
-            )
+            up = downward(curves, item.first_curve, chunk)
+            down = downward(curves, item.first_curve + m, chunk)
             prob = downward(table, item.first_row, chunk)
             if item.formula == ASYMPTOTIC:
                 asymptotic(m, up, down, c, d, prob)
@@ -73,10 +71,8 @@ def pull_back_items(
                 weight[chunk] = count[chunk] / larger(prob[chunk], 1e-290)
         by_c = by_d = by_slope = filled(0.0)
         for chunk in range(chunks):
-            up, down = (
-                downward(curves, item.first_curve, chunk),
-                downward(curves, item.first_curve + m, chunk),
-            )
+            up = downward(curves, item.first_curve, chunk)
+            down = downward(curves, item.first_curve + m, chunk)
             prob, weight = downward(table, item.first_row, chunk), downward(scratch, 0, chunk)
             gradient = downward(scratch, m + 1, chunk)
             if item.formula == ASYMPTOTIC:
