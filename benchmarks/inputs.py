@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+import bayesirt as irt
+
 REAL = Path(__file__).parents[2] / "shared" / "data"
 
 
@@ -15,7 +17,7 @@ class Case(NamedTuple):
     data: str | tuple[int, int, int]
     family: str | None
     target: float | None = 10  # times the fastest peer
-    short: int = 0  # draws of the run from which a slow peer is scaled
+    short: int = 0  # draws of the run from which a peer that needs over 15 minutes is scaled
     peers: tuple[str, ...] = ("numpyro",)
 
 
@@ -25,20 +27,18 @@ FITS = {
     "sat12 2PL": Case("sat12", "2PL", peers=EVERY),
     "sat12 3PL": Case("sat12", "3PL", peers=EVERY),
     "sat12 4PL": Case("sat12", "4PL"),
-    "neuroticism GRM": Case("neuroticism", "GRM", short=200, peers=EVERY),
-    "neuroticism PCM": Case("neuroticism", "PCM", short=200),
-    "neuroticism GPCM": Case("neuroticism", "GPCM", short=200),
-    "5,000 x 40 3PL": Case((5000, 40, 40), "3PL", 50, 200),
-    "timss07 mathematics": Case("timss07", None, 20, 200),
-    "2,000 x 200 2PL": Case((2000, 200, 200), "2PL", 10, 150),
-    "100 x 5,000 2PL": Case((100, 5000, 5000), "2PL", 1, 150),
-    "sparse 50,000 x 2,000 2PL": Case((50_000, 2000, 30), "2PL", 10, 100),
+    "neuroticism GRM": Case("neuroticism", "GRM", peers=("numpyro", "pymc")),
+    "neuroticism PCM": Case("neuroticism", "PCM"),
+    "neuroticism GPCM": Case("neuroticism", "GPCM"),
+    "5,000 x 40 3PL": Case((5000, 40, 40), "3PL", 50),
+    "timss07 mathematics": Case("timss07", None, 20),
+    "2,000 x 200 2PL": Case((2000, 200, 200), "2PL"),
+    "100 x 5,000 2PL": Case((100, 5000, 5000), "2PL", 1),
+    "sparse 50,000 x 2,000 2PL": Case((50_000, 2000, 30), "2PL", short=100),
 }
 
 
 def true_bank(items, family, rng):
-    import bayesirt as irt
-
     def item():
         guess = {"c": rng.beta(5, 17)} if family == "3PL" else {}
         return irt.Item(a=rng.lognormal(0.2, 0.3), b=rng.normal(), **guess)
@@ -62,8 +62,6 @@ def simulated(folder, shape, family, seed):
         bank.simulate(persons, rng).astype(np.int8).to_csv(path, index=False)
         return path
     # As in an adaptive test, persons meet items near their own level.
-    import bayesirt as irt
-
     theta, order = rng.normal(size=persons), np.argsort(bank.curves.steps)
     level = np.searchsorted(bank.curves.steps[order], theta + rng.normal(size=persons))
     first = np.clip(level - items // 4, 0, items // 2)
@@ -85,8 +83,6 @@ def path_of(case, folder, seed):
 
 
 def read(path):
-    import bayesirt as irt
-
     path = Path(path)
     if path.stem == "timss07":
         table = pd.read_csv(REAL / "timss07_items.csv")

@@ -1,4 +1,7 @@
-"""Time every feature beside its peers: python -m benchmarks.speed [SECTION..]. Prints Markdown."""
+"""Time every feature beside its peers: python -m benchmarks.speed [SECTION..].
+
+Prints Markdown tables, and each raw measurement to the error stream.
+"""
 
 import argparse
 import json
@@ -22,6 +25,7 @@ def last_json(command, **environment):
     )
     if done.returncode:
         return {"skipped": f"it failed: {done.stderr.strip().splitlines()[-1:]}"}
+    print(*command[1:], done.stdout.strip(), file=sys.stderr)
     return json.loads(done.stdout.strip().splitlines()[-1])
 
 
@@ -88,10 +92,8 @@ def rate(run):
         else ""
     )
     speed = run["ess"] / run["seconds"]
-    digits, scaled = (
-        0 if speed >= 20 else 1 if speed >= 1 else 2,
-        ", scaled" * run.get("scaled", False),
-    )
+    digits = 0 if speed >= 20 else 1 if speed >= 1 else 2
+    scaled = ", scaled" * run.get("scaled", False)
     return f"{speed:,.{digits}f} ({run['seconds']:,.1f} s{scaled}{doubt})"
 
 
@@ -198,12 +200,12 @@ def scores(given):
     table(*HEADING)
     path = inputs.simulated(given.folder, (100_000, 50, 50), "3PL", given.seed)
     items, sample = path.with_suffix(".items"), Path(given.folder) / "sample.csv"
-    sample.write_text("".join(path.read_text().splitlines(keepends=True)[:501]))
-    theirs = {} if given.alone else mirt("EAP,MAP,ML,WLE" if given.full else "EAP", path, items)
-    scaled = {} if given.alone or given.full else mirt("MAP,ML,WLE", sample, items)
+    sample.write_text("".join(path.read_text().splitlines(keepends=True)[:2001]))
+    theirs = {} if given.alone else mirt("EAP,MAP,ML" + ",WLE" * given.full, path, items)
+    scaled = {} if given.alone or given.full else mirt("WLE", sample, items)
     for method in ("EAP", "MAP", "ML", "WLE"):
         name, seconds = (
-            ("mirt, scaled from 500,", 200 * scaled[method])
+            ("mirt, scaled from 2,000,", 50 * scaled[method])
             if method in scaled
             else ("mirt", theirs.get(method))
         )
@@ -258,16 +260,26 @@ def features(given):
         )
 
 
+def small_and_large(given, heading):
+    """Start a table with a column for each of two 3PL files, and return the files."""
+    shapes = ((600, 30), (10_000, 40))
+    table(heading, *(f"{n:,} x {j} 3PL" for n, j in shapes))
+    return [inputs.simulated(given.folder, (n, j, j), "3PL", given.seed) for n, j in shapes]
+
+
+def others(given):
+    runs = [task("others", path, given.seed) for path in small_and_large(given, "From Python")]
+    for name in runs[0]:
+        row(name, *(f"{run[name]:.2f} s" for run in runs))
+
+
 def commands(given):
-    table("Command, with start-up and files", "600 x 30 3PL", "5,000 x 40 3PL")
+    paths = small_and_large(given, "Command, with start-up and files")
     out = [Path(given.folder) / f"results-{size}" for size in "ab"]
-    paths = [
-        inputs.simulated(given.folder, (n, j, j), "3PL", given.seed)
-        for n, j in ((600, 30), (5000, 40))
-    ]
+    seed = ["--seed", given.seed]
     lines = {
         "check": lambda data, to: [data],
-        "fit": lambda data, to: [data, "--family", "3PL", "--out", to, "--overwrite"],
+        "fit": lambda data, to: [data, "--family", "3PL", "--out", to, "--overwrite", *seed],
         "score": lambda data, to: [to / "fit.nc", data],
         "report": lambda data, to: [to / "fit.nc", "--out", to / "report.html", "--overwrite"],
     }
@@ -304,7 +316,9 @@ def growth(given):
         )
 
 
-SECTIONS = {each.__name__: each for each in (fits, large, scores, features, commands, growth)}
+SECTIONS = {
+    each.__name__: each for each in (fits, large, scores, features, others, commands, growth)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -324,8 +338,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         options.folder = options.folder or scratch
-        task(
-            "fit", inputs.simulated(options.folder, (200, 5, 5), "2PL", 0), "2PL", 0, AFTER
-        )  # warms the caches
+        for shape in ((200, 5, 5), (10, 400, 400)):  # warms the caches of both forms
+            task("fit", inputs.simulated(options.folder, shape, "2PL", 0), "2PL", 0, AFTER)
         for section in options.sections or SECTIONS:
             SECTIONS[section](options)

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import bayesirt as irt
 from benchmarks import inputs
 
 
@@ -36,13 +37,9 @@ def peak_mb():
 
 
 def fit(path, family, seed, after=()):
-    import bayesirt as irt
-
-    features, data, sample = (
-        {name: getattr(irt, name) for name in after},
-        inputs.read(path),
-        irt.fit,
-    )
+    features = {name: getattr(irt, name) for name in after}
+    data = inputs.read(path)
+    sample = irt.fit
     result, seconds = timed(lambda: sample(data, family, seed=seed))
     ess = result.summary().query("item != ''")["ess_bulk"].min()
     measured = {"seconds": seconds, "ess": ess, "converged": result.converged, "mb": peak_mb()}
@@ -87,21 +84,16 @@ def peer(name, path, family, seed, short):
 
 
 def mode(path):
-    import bayesirt as irt
-
     data, find = inputs.read(path), irt.fit_mode
     return {"seconds": timed(lambda: find(data, "3PL", priors="flat"))[1]}
 
 
 def scores(path, items, method):
-    import bayesirt as irt
-
     data, bank, score = inputs.read(path), irt.ItemBank.from_frame(pd.read_csv(items)), irt.score
     return {"seconds": timed(lambda: score(bank, data, method))[1]}
 
 
 def reading(path):
-    import bayesirt as irt
     from bayesirt.data.findings import findings
 
     read = irt.read_responses
@@ -112,7 +104,6 @@ def reading(path):
 
 
 def formulas(seed):
-
     theta = np.random.default_rng(seed).normal(size=1_000_000)
     bank, pattern = inputs.true_bank(5, "3PL", np.random.default_rng(seed)), [0, 1, 1, 0, 1]
 
@@ -138,8 +129,6 @@ def formulas(seed):
 
 
 def populations(seed):
-    import bayesirt as irt
-
     rng = np.random.default_rng(seed)
     facts = pd.DataFrame(
         {"group": np.arange(4000) % 2, "x": rng.normal(size=4000), "z": rng.normal(size=4000)}
@@ -153,6 +142,42 @@ def populations(seed):
         name: best_of(2, lambda m=model: irt.fit(data, "2PL", seed=seed, **m))
         for name, model in models.items()
     }
+
+
+def others(path, seed):
+    """Time the features that have no target of their own, on a 3PL."""
+    import matplotlib
+
+    matplotlib.use("agg")
+    for name in irt.__all__:
+        getattr(irt, name)  # imports are outside the clock
+    data, saved = inputs.read(path), Path(path).with_suffix(".nc")
+    result, seconds = timed(lambda: irt.fit(data, "3PL", seed=seed))
+    bank, frame = result.bank(), data.to_frame()
+    log = frame.reset_index(names="id").melt("id", var_name="item", value_name="resp")
+    grouped = frame.assign(group=np.arange(len(frame)) % 2)
+    anchors = irt.ItemBank(dict(list(bank.items())[:10]))
+    works = {
+        "`fit(pooling=True)`": lambda: irt.fit(data, "3PL", pooling=True, seed=seed),
+        "`fit(anchors=)`": lambda: irt.fit(data, "3PL", anchors=anchors, seed=seed),
+        "`dif`": lambda: irt.dif(grouped, "3PL", group="group", seed=seed),
+        "`sensitivity`": lambda: irt.sensitivity(result),
+        "`prior_influence`": lambda: irt.prior_influence(result),
+        "`power_scaling`": lambda: irt.power_scaling(result),
+        "`prior_predictive`": lambda: irt.prior_predictive("3PL", len(bank), seed=seed),
+        "`plausible_values`": lambda: irt.plausible_values(result, seed=seed),
+        "`sum_score_table`": lambda: irt.sum_score_table(result),
+        "`reliability`": lambda: irt.reliability(result),
+        "`empirical_curves`": lambda: irt.empirical_curves(result),
+        "`model_fit`": lambda: irt.model_fit(result),
+        "`plot.icc`, drawn": lambda: irt.plot.icc(result).canvas.draw(),
+        "`save` and `load`": lambda: (result.save(saved), irt.load(saved)),
+        "`marginal_loglik`": lambda: irt.marginal_loglik(bank, data),
+        "`simulate`": lambda: bank.simulate(len(data), seed),
+        "`read_long`": lambda: irt.read_long(log),
+        "`item_analysis`": lambda: irt.item_analysis(data),
+    }
+    return {"`fit`": seconds} | {name: timed(work)[1] for name, work in works.items()}
 
 
 def gradient(path, family):
