@@ -294,11 +294,13 @@ def commands(given):
 
 
 def growth(given):
-    table(
-        "At the usual size, then with ten times the responses",
-        "ns a response and grid point",
-        "Bytes a response",
-    )
+    columns = {
+        "ms a gradient": "{ms:.3g}",
+        "Grid points": "{points}",
+        "ns a response and point": "{ns:.3f}",
+        "Bytes a response": "{bytes:.0f}",
+    }
+    table("The usual size, then ten times the responses", *columns)
     shapes = {
         "Many persons": ("3PL", (100_000, 50, 50), (1_000_000, 50, 50)),
         "A sparse log": ("2PL", (50_000, 2000, 30), (500_000, 2000, 30)),
@@ -309,11 +311,7 @@ def growth(given):
             task("gradient", inputs.simulated(given.folder, size, family, given.seed), family)
             for size in sizes
         ]
-        row(
-            name,
-            ", ".join(f"{run['ns']:.3f}" for run in runs),
-            ", ".join(f"{run['bytes']:.0f}" for run in runs),
-        )
+        row(name, *(", ".join(cell.format(**run) for run in runs) for cell in columns.values()))
 
 
 SECTIONS = {

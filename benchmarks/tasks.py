@@ -192,6 +192,8 @@ def gradient(path, family):
     density = Density(near.posterior, near.frame)
     seconds = best_of(20, lambda: density(np.zeros(density.size)))
     return {
+        "ms": 1e3 * seconds,
+        "points": near.posterior.grid.size,
         "ns": 1e9 * seconds / len(data.score) / near.posterior.grid.size,
         "bytes": 2**20 * (peak_mb() - before) / len(data.score),
     }
