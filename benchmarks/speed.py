@@ -6,6 +6,7 @@ Prints Markdown tables, and each raw measurement to the error stream.
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,7 @@ def last_json(command, **environment):
         list(map(str, command)), capture_output=True, text=True, env=os.environ | environment
     )
     if done.returncode:
-        return {"skipped": f"it failed: {done.stderr.strip().splitlines()[-1:]}"}
+        return {"skipped": f"status {done.returncode} {done.stderr.strip().splitlines()[-1:]}"}
     print(*command[1:], done.stdout.strip(), file=sys.stderr)
     return json.loads(done.stdout.strip().splitlines()[-1])
 
@@ -34,6 +35,13 @@ def task(name, *arguments, **environment):
         [sys.executable, "-m", "benchmarks.tasks", name, json.dumps(arguments, default=str)],
         **environment,
     )
+
+
+def run_peer(*arguments):
+    """Run a peer, and again with two chains at a time if the system kills it, as it may NumPyro."""
+    run = task("peer", *arguments)
+    killed = run.get("skipped", "").startswith("status -")
+    return task("peer", *arguments, CHAINS_AT_ONCE="2") if killed else run
 
 
 def mirt(*arguments):
@@ -101,7 +109,7 @@ def fits(given):
     table("Data", "bayesirt", "Peak MB", "NumPyro", "Stan", "PyMC", "Ratio", "Target")
     later = {}
     for name, case in inputs.FITS.items():
-        if given.match not in name:
+        if not re.search(given.match, name):
             continue
         path = inputs.path_of(case, given.folder, given.seed)
         if not path.exists():
@@ -114,7 +122,7 @@ def fits(given):
         )
         short, chosen = 0 if given.full else case.short, inputs.EVERY if given.full else case.peers
         peers = {
-            peer: task("peer", peer, path, case.family, given.seed, short)
+            peer: run_peer(peer, path, case.family, given.seed, short)
             for peer in chosen
             if not given.alone
         }
@@ -324,7 +332,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--seed", type=int, default=1, help="of the simulated inputs and the samplers"
     )
-    parser.add_argument("--match", default="", help="only the fits whose names contain this")
+    parser.add_argument("--match", default="", help="only the fits whose names match this pattern")
     parser.add_argument(
         "--full", action="store_true", help="run every peer on every fit, unscaled (a day)"
     )

@@ -1,8 +1,11 @@
 """NumPyro, with one ability a person and bayesirt's default priors."""
 
+import os
+
 import numpyro
 
-numpyro.set_host_device_count(4)
+AT_ONCE = int(os.environ.get("CHAINS_AT_ONCE", 4))
+numpyro.set_host_device_count(AT_ONCE)
 
 import jax  # noqa: E402
 import jax.numpy as jnp  # noqa: E402
@@ -66,14 +69,15 @@ def prepare(persons, blocks):
         sampler = NUTS(
             lambda: model(persons, blocks), max_tree_depth=10 if draws == 1000 else (7, 10)
         )
+        at_once, values, steps = min(chains, AT_ONCE), [], []
         mcmc = MCMC(
-            sampler, num_warmup=draws, num_samples=draws, num_chains=chains, progress_bar=False
+            sampler, num_warmup=draws, num_samples=draws, num_chains=at_once, progress_bar=False
         )
-        mcmc.run(jax.random.key(seed), extra_fields=("num_steps", "~z.theta"))
-        samples = mcmc.get_samples(group_by_chain=True)
-        values = np.concatenate(
-            [np.reshape(each, (chains, draws, -1)) for each in samples.values()], axis=2
-        )
-        return values, float(mcmc.get_extra_fields()["num_steps"].mean())
+        for first in range(0, chains, at_once):
+            mcmc.run(jax.random.key(seed + first), extra_fields=("num_steps", "~z.theta"))
+            samples = mcmc.get_samples(group_by_chain=True).values()
+            values.append(np.dstack([np.reshape(each, (at_once, draws, -1)) for each in samples]))
+            steps.append(mcmc.get_extra_fields()["num_steps"].mean())
+        return np.concatenate(values), float(np.mean(steps))
 
     return run
