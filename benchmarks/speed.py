@@ -38,10 +38,10 @@ def task(name, *arguments, **environment):
 
 
 def run_peer(*arguments):
-    """Run a peer, and again with two chains at a time if the system kills it, as it may NumPyro."""
+    """Run a peer, and again with its chains in turn if memory runs out, as NumPyro's can."""
     run = task("peer", *arguments)
     killed = run.get("skipped", "").startswith("status -")
-    return task("peer", *arguments, CHAINS_AT_ONCE="2") if killed else run
+    return task("peer", *arguments, CHAINS_AT_ONCE="1") if killed else run
 
 
 def mirt(*arguments):
