@@ -113,15 +113,13 @@ def _against_replicates(
     """Return the observed value, the replicates' mean, z and p, without keeping the replicates."""
     observed = statistic(scores)
     count = 0
-    total = np.zeros_like(observed)
-    squares = np.zeros_like(observed)
-    above = np.zeros_like(observed)
+    total, squares, above = np.zeros((3, *observed.shape))
     for replicate in replicates:
         excess = statistic(replicate) - observed
-        count = count + 1
-        total = total + excess
-        squares = squares + excess**2
-        above = above + (np.sign(excess) + 1) / 2
+        count += 1
+        total += excess
+        squares += excess**2
+        above += (np.sign(excess) + 1) / 2
     sd = np.sqrt(np.maximum(squares - total**2 / count, 0) / (count - 1))
     return (
         observed,

@@ -25,7 +25,7 @@ def require_fit(fit: object) -> Fit:
 
 
 def grid_for_checks(known: Calibration, fit: Fit) -> Grid:
-    """Return a grid that resolves up to 100 responses a person. No check gains from a finer one."""
+    """Return a grid that resolves up to 100 responses a person, to keep long tests cheap."""
     return Lattice(known, fit.problem.members).grid(min(int(fit.data.answered.max()), 100))
 
 

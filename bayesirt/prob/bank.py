@@ -163,13 +163,12 @@ class ItemBank(Mapping[str, Item]):
         curves = self.curves
         rows = pattern_rows(patterns, list(self), curves)
         scores = np.where(rows < 0, -1, rows - curves.first_row[:-1]).T
-        items = list(self.values())
-        shapes = [(item.D * item.a, item.steps.tolist(), *item.asymptotes) for item in items]
+        shapes = [(item.steps.tolist(), *item.asymptotes) for item in self.values()]
 
         def at(abilities: Floats) -> Floats:
             total = np.full((*rows.shape[:-1], len(abilities)), join.identity, dtype=float)
-            for formula, (slope, steps, c, d), own in zip(
-                curves.formula, shapes, scores, strict=True
+            for formula, slope, (steps, c, d), own in zip(
+                curves.formula, curves.slope, shapes, scores, strict=True
             ):
                 item = (formula, [slope * (abilities - step) for step in steps], c, d)
                 if own.ndim:  # the last row is for the patterns that lack the item
