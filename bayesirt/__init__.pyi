@@ -28,6 +28,7 @@ from .prob.bank import ItemBank as ItemBank
 from .prob.item import Item as Item
 from .quadrature.marginal import marginal_loglik as marginal_loglik
 from .reporting.page import report as report
+from .scoring.imputations import pool_analysis as pool_analysis
 from .scoring.persons import plausible_values as plausible_values
 from .scoring.persons import score as score
 from .scoring.precision import conditional_se as conditional_se

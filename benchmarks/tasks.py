@@ -183,7 +183,7 @@ def others(path, seed):
 def gradient(path, family):
     from bayesirt.density.density import Density
     from bayesirt.density.search import approximate
-    from bayesirt.priors.problem import pose
+    from bayesirt.priors.posing import pose
     from bayesirt.priors.specification import Specification
 
     before = peak_mb()

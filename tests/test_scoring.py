@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 import bayesirt as irt
-from bayesirt.quadrature.calibration import calibration_of
+from bayesirt.data.sources import calibration_of
 from tests import oracles
 from tests.conftest import MIXED
 from tests.oracles import THETA, example_bank

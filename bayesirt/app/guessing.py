@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from shiny import render, ui
 
@@ -45,10 +46,11 @@ def serve(input: Any) -> None:
         summary = pd.DataFrame(
             {"Mean of c": mean, "SD": (c**2 @ table / table.sum() - mean**2) ** 0.5}
         )
-        curves = {name.capitalize(): column.to_numpy() for name, column in table.items()}
+        drawn = table[(np.arange(len(c)) % (len(c) // 200) == 0) | (table["posterior"] > 1e-2)]
+        curves = {name.capitalize(): column.to_numpy() for name, column in drawn.items()}
         return ui.TagList(
             chart(
-                c,
+                drawn.index.to_numpy(),
                 curves,
                 "c (the upright line is the truth)",
                 f"With the prior {prior.formula}",

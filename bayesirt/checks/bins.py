@@ -11,7 +11,6 @@ from bayesirt.data.classical import item_moments
 from bayesirt.errors import whole_number
 from bayesirt.quadrature.patterns import distinct_forms
 from bayesirt.quadrature.sums import as_matrix
-from bayesirt.scoring.precision import normal_weights
 
 
 class Tally(NamedTuple):
@@ -25,17 +24,23 @@ class Bins:
     """Bins of about equal size. Ties in sum score stay together, so there may be fewer than asked.
 
     Each sum score on each form stands for its expected ability at the posterior mean. That map is
-    fixed, so replicates are binned exactly as the data is.
+    fixed, so replicates are binned exactly as the data is. Where the items were aimed at each
+    person, a plausible value takes the place of the sum score.
     """
 
     def __init__(self, replicator: Replicator, bins: int) -> None:
         self._replicator, data = replicator, replicator.data
-        form, firsts = distinct_forms(data)
-        forms = data.take(firsts)
-        totals = forms.sum_by_person(data.categories[forms.item] - 1).astype(int) + 1
-        ability = self._abilities(
-            as_matrix(np.ones(len(forms.item)), forms.item, forms.start, len(data.items)), totals
-        )
+        totals = data.sum_by_person(data.categories[data.item] - 1).astype(int) + 1
+        if replicator.held_points is None:
+            form, firsts = distinct_forms(data)
+            forms, totals = data.take(firsts), totals[firsts]
+            ability = self._abilities(
+                as_matrix(np.ones(len(forms.item)), forms.item, forms.start, len(data.items)),
+                totals,
+            )
+        else:
+            form, totals = replicator.held_points, np.full(replicator.grid.size, totals.max())
+            ability = np.repeat(replicator.grid.theta, totals)
         self._first_total = offsets(totals)[form]
         sums = data.sum_by_person(data.score).astype(int)
         seen = ability[self._first_total + sums][data.answered > 0]
@@ -54,9 +59,7 @@ class Bins:
         """Return E(ability | sum score) on each form, taking the sum as normal given ability."""
         replicator = self._replicator
         theta = replicator.grid.theta
-        prior = np.log(
-            normal_weights(replicator.known.averaged().pooled().population, theta) + 1e-300
-        )
+        prior = np.log(replicator.known.averaged().pooled().population.weights(theta) + 1e-300)
         ability = []
         for piece in chunks(len(totals), 300_000 // (len(theta) * int(totals.max()))):
             mean, variance = (forms[piece] @ each.T for each in replicator.typical_moments)

@@ -11,13 +11,13 @@ from arviz_stats import compare as rank_models
 from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
 
-from bayesirt.arrays import Floats, chunks
+from bayesirt.arrays import Floats, Ints, chunks
 from bayesirt.checks.replicates import require_fit
 from bayesirt.density.search import GRID_TOLERANCE
 from bayesirt.errors import ConvergenceWarning, InputError, listing, warn
 from bayesirt.inference.result import Fit
-from bayesirt.quadrature.calibration import Calibration
-from bayesirt.quadrature.grids import choose_grid
+from bayesirt.prob.calibration import Calibration
+from bayesirt.quadrature.grids import choose_grid, likelihood_of
 from bayesirt.quadrature.patterns import Patterns, compress
 
 _CELLS = 4_000_000  # draws by patterns, held at once
@@ -26,6 +26,16 @@ _CELLS = 4_000_000  # draws by patterns, held at once
 def patterns_of(fit: Fit) -> Patterns:
     """Return the distinct patterns of the fitted persons."""
     return compress(fit.data, fit.problem.members, len(fit.problem.table.layout.groups))
+
+
+def _weighted_patterns(fit: Fit) -> tuple[Patterns, Ints, Floats]:
+    """Return a pattern for each distinct pattern and weight, each person's, and their weights."""
+    patterns = patterns_of(fit)
+    if fit.weights is None:
+        return patterns, patterns.of_person, np.ones(len(patterns))
+    pairs = np.column_stack([patterns.of_person, fit.weights])
+    kinds, of_person = np.unique(pairs, axis=0, return_inverse=True)
+    return patterns.take(kinds[:, 0].astype(int)), of_person, kinds[:, 1]
 
 
 def log_likelihoods(known: Calibration, patterns: Patterns) -> Iterator[tuple[slice, Floats]]:
@@ -37,19 +47,21 @@ def log_likelihoods(known: Calibration, patterns: Patterns) -> Iterator[tuple[sl
     )
     grid = choose_grid(patterns, probes.curves, probes.population, GRID_TOLERANCE / 2)
     for piece in chunks(len(patterns), _CELLS // known.draws):
-        likelihood = known.likelihood(patterns.take(piece), grid)
+        likelihood = likelihood_of(known, patterns.take(piece), grid)
         yield piece, likelihood.log_likelihoods()
 
 
 @dataclass(kw_only=True, repr=False)
 class Loo(ELPDDataLOO):  # type: ignore[misc]
-    """ArviZ's result of LOO, with `left_out`, the number of persons who gave no response."""
+    """ArviZ's result of LOO, with `left_out`, the number of persons with no response or weight."""
 
     left_out: int = 0
 
     def __repr__(self) -> str:
         note = (
-            f"\n{self.left_out:,} persons with no responses are left out." if self.left_out else ""
+            f"\n{self.left_out:,} persons with no responses or no weight are left out."
+            if self.left_out
+            else ""
         )
         return f"{super().__str__()}{note}"
 
@@ -75,7 +87,8 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
     ----------
     Vehtari, A., Gelman, A. and Gabry, J. (2017). Statistics and Computing, 27, 1413-1432.
     """
-    patterns = patterns_of(require_fit(fit))
+    fit = require_fit(fit).as_sampled
+    patterns, of_person, weights = _weighted_patterns(fit)
     large = max(len(patterns), len(fit.data.items)) > 500
     known = fit.calibration.thinned(draws or (1000 if large else fit.calibration.draws))
     if known.draws < 30:
@@ -83,7 +96,7 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
     efficiency = min(fit.diagnostics.mixing["ess_bulk"].mean() / known.draws, 1)
     elpd, within, pareto_k = np.zeros((3, len(patterns)))
     for piece, by_draw in log_likelihoods(known, patterns):
-        logs = np.ascontiguousarray(by_draw.T)
+        logs = np.ascontiguousarray(by_draw.T) * weights[piece, None]
         top = logs.max(axis=1)
         varies = top - logs.min(axis=1) > 1e-9  # not so with no responses, or only to anchors
         relative = np.exp(logs - top[:, None])
@@ -95,9 +108,9 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
             elpd[piece][varies] = top[varies] + np.log(
                 np.sum(np.exp(log_weights) * relative[varies], axis=1)
             )
-    kept = fit.data.answered > 0
-    pattern, weights = patterns.of_person[kept], fit.problem.person_weights[kept]
-    good_k, pointwise = min(1 - 1 / np.log10(known.draws), 0.7), weights * elpd[pattern]
+    kept = fit.problem.counted
+    pattern = of_person[kept]
+    good_k, pointwise = min(1 - 1 / np.log10(known.draws), 0.7), elpd[pattern]
     if unreliable := int(np.sum(pareto_k[pattern] > good_k)):
         warn(
             f"Pareto k is above {good_k:.2f} for {unreliable} persons, so LOO may be too hopeful.",
@@ -107,7 +120,7 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
     return Loo(
         elpd=float(pointwise.sum()),
         se=float(np.sqrt(len(pointwise) * pointwise.var(ddof=len(pointwise) > 1))),
-        p=float(np.sum(weights * (within - elpd)[pattern])),
+        p=float(np.sum((within - elpd)[pattern])),
         n_samples=known.draws,
         n_data_points=len(pointwise),
         scale="log",

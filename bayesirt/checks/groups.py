@@ -27,9 +27,12 @@ def add_groups(
     ----------
     fit : Fit
     groups : str or list of str, default all
-        ``theta`` adds abilities to the posterior. ``log_likelihood`` has a value for each person
-        who responded. ``posterior_predictive`` comes with ``observed_data``; both are persons by
-        items, with -1 for no response. The others are ``log_prior`` and ``prior``.
+        ``theta`` adds abilities to the posterior. ``posterior_predictive`` comes with
+        ``observed_data``; both hold ``responses`` on the one dimension ``response``, with its
+        ``respondent`` and ``asked`` item. ``log_likelihood`` holds ``pattern``, a value for each
+        person who responded. Beside replicates it has the coordinate ``responses`` too, which
+        shares that value among the person's responses, for ``loo_pit``. The others are
+        ``log_prior`` and ``prior``.
     seed : int, default 0
 
     Returns
@@ -49,7 +52,7 @@ def add_groups(
     per_draw = {
         "theta": 8 * len(data),
         "log_likelihood": 16 * len(data),
-        "posterior_predictive": data.shape[0] * data.shape[1],
+        "posterior_predictive": len(data.score) * (5 if "log_likelihood" in wanted else 1),
     }
     sizes = {
         group: len(fit.draws) * per_draw.get(group, 16 * len(table.rows)) / 1e9 for group in wanted
@@ -69,12 +72,26 @@ def add_groups(
     if "theta" in wanted:
         theta = by_draw(draw_abilities(fit.calibration, data, rng), person=persons)
         idata["posterior"] = idata["posterior"].to_dataset().assign(theta=theta)
+    kept = fit.problem.counted
+    given = kept[data.person]
+    responses = {
+        "response": np.arange(given.sum()),
+        "respondent": ("response", persons[data.person[given]]),
+        "asked": ("response", np.array(data.items)[data.item[given]]),
+    }
     if "log_likelihood" in wanted:
-        patterns, kept = patterns_of(fit), data.answered > 0
-        by_pattern = np.hstack([part for _, part in log_likelihoods(fit.calibration, patterns)])
+        patterns, known = patterns_of(fit), fit.as_sampled.calibration
+        by_pattern = np.hstack([part for _, part in log_likelihoods(known, patterns)])
         logs = by_pattern[:, patterns.of_person[kept]]
-        logs *= fit.problem.person_weights[kept]
-        idata["log_likelihood"] = xr.Dataset({"responses": by_draw(logs, person=persons[kept])})
+        logs *= 1 if fit.weights is None else fit.weights[kept]
+        group = xr.Dataset({"pattern": by_draw(logs, person=persons[kept])})
+        if "posterior_predictive" in wanted:
+            # As a coordinate, so that `az.loo` still finds one variable and leaves out persons.
+            shares = np.repeat(
+                (logs / data.answered[kept]).astype(np.float32), data.answered[kept], 1
+            )
+            group = group.assign_coords(responses=by_draw(shares, response=responses["response"]))
+        idata["log_likelihood"] = group
     if "log_prior" in wanted:
         idata["log_prior"] = labelled_draws(
             table, log_prior(table, table.complete(fit.draws)).reshape(fit.values.shape)
@@ -84,13 +101,12 @@ def add_groups(
             table, draw_prior(table, len(fit.draws), rng)[None, :, table.free]
         )
     if "posterior_predictive" in wanted:
-        drawn, who = np.full((len(fit.draws), *data.shape), -1, np.int8), data.person
-        for matrix, scores in zip(drawn, Replicator(fit, len(drawn), seed), strict=True):
-            matrix[who, data.item] = scores
-        idata["posterior_predictive"] = xr.Dataset(
-            {"responses": by_draw(drawn, person=persons, item=data.items)}
-        )
+        drawn = np.empty((len(fit.draws), given.sum()), np.int8)
+        for row, scores in zip(drawn, Replicator(fit, len(drawn), seed), strict=True):
+            row[:] = scores[given]
+        replicated = by_draw(drawn, response=responses["response"])
+        idata["posterior_predictive"] = xr.Dataset({"responses": replicated}, responses)
         idata["observed_data"] = xr.Dataset(
-            {"responses": xr.DataArray(data.matrix(), {"person": persons, "item": data.items})}
+            {"responses": ("response", data.score[given])}, responses
         )
     return idata

@@ -8,12 +8,12 @@ from scipy import sparse
 from scipy.special import ndtr
 
 from bayesirt.arrays import Floats
-from bayesirt.checks.flagging import discoveries
 from bayesirt.checks.replicates import grid_for_checks, require_fit
 from bayesirt.inference.result import Fit
 from bayesirt.prob.curves import TINY, Curves
 from bayesirt.quadrature.patterns import distinct_persons
 from bayesirt.quadrature.sums import choices
+from bayesirt.significance import discoveries
 
 LEAST_LZ = 2.0
 _DRAWS = 10
@@ -74,10 +74,11 @@ def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
         cells = np.repeat(place * len(log_prob), data.answered) + rows
         picks = sparse.csr_array((ones, cells, data.start), shape=(len(data), len(terms)))
         w, s, ww, ws, ss, www, wws, wss, sss = (picks @ terms).T
-        # What an error in ability would explain is taken out of the log-likelihood.
-        part = ws / (ss + sd**-2)
+        # What an error in ability would explain is taken out of the log-likelihood. At the MAP,
+        # s is minus the prior's gradient, so this is Snijders's correction of the mean.
+        part = ws / (ss + TINY)
         spread = np.sqrt(np.maximum(ww - part * ws, 1e-12))
-        z = (w - part * (s - (theta[point] - mean) / sd**2)) / spread
+        z = (w - part * s) / spread
         skew = np.minimum(
             (www - part * (3 * wws - part * (3 * wss - part * sss))) / spread**3, -1e-4
         )

@@ -6,13 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from bayesirt.arrays import Floats, Ints, spans
-from bayesirt.checks.kernels.responses import draw_scores
+from bayesirt.checks.kernels.responses import draw_scores, pick_points, subtract_expected
 from bayesirt.errors import InputError, whole_number
 from bayesirt.inference.result import Fit
-from bayesirt.quadrature.calibration import Calibration
-from bayesirt.quadrature.likelihood import Grid
+from bayesirt.prob.calibration import Calibration
+from bayesirt.prob.curves import TINY
+from bayesirt.quadrature.grids import likelihood_of
+from bayesirt.quadrature.likelihood import Grid, Likelihood
+from bayesirt.quadrature.patterns import Patterns, compress
 from bayesirt.scoring.lattice import Lattice
 from bayesirt.scoring.persons import posterior_summaries
+
+_LEAST_AIM = 0.05  # SDs by which a person's items are harder, for each SD of ability
 
 
 def require_fit(fit: object) -> Fit:
@@ -56,37 +61,63 @@ class Replicator:
         for first in range(0, self.known.draws, size):
             yield from self.known.curves.draw(slice(first, first + size)).prob(self.grid.theta)
 
-    @cached_property
-    def _targeting(self) -> tuple[Floats | float, float]:
-        """Return the ability that each person's form predicts, and the variance that this explains.
+    def own_points(self, draw: int) -> Ints:
+        """Draw each person from their own posterior."""
+        patterns, likelihood = self._likelihood
+        mass, points = (
+            likelihood.posteriors(range(draw, draw + 1)),
+            np.empty(len(self.data), np.int64),
+        )
+        pick_points(mass, patterns.of_person, self.rng.random(len(points)), points)
+        return points
 
-        Where abler persons were given harder items, the replicates must be so too.
+    @cached_property
+    def _likelihood(self) -> tuple[Patterns, Likelihood]:
+        patterns = compress(self.data, self.members, len(self.known.population.groups))
+        return patterns, likelihood_of(self.known, patterns, self.grid)
+
+    @cached_property
+    def held_points(self) -> Ints | None:
+        """A plausible ability for each person if the items were aimed at them, and else None.
+
+        A new person would then have had other items, so only the same person can be replicated.
+        That says nothing of sum scores or raw correlations, which the aiming has shaped.
         """
         data, typical = self.data, self.known.averaged()
-        if data.share_missing < 0.2:
-            return 0.0, 0.0
-        curves, took = typical.curves, data.answered > 0
-        totals = np.add.reduceat(curves.steps[0], curves.first_step[:-1])
-        locations = totals / (curves.categories - 1)
-        hardness = data.sum_by_person(locations[data.item]) / np.maximum(data.answered, 1)
-        hardness = (hardness - hardness[took].mean()) * took / (hardness[took].std() + 1e-9)
-        mean, sd = typical.population.draw(0).of(self.members)
-        theta, se = posterior_summaries(typical, data, np.zeros(0)).T
-        # An EAP is shrunk by its reliability, and so is its regression on the form.
-        slope = (theta - mean) @ hardness / ((1 - (se / sd) ** 2) @ hardness**2 + 1e-9)
-        slope = np.clip(slope, -0.95 * sd.min(), 0.95 * sd.min())
-        return slope * hardness, float(slope**2 / np.mean(sd**2))
+        if data.share_missing == 0:
+            return None
+        curves, took = typical.curves.draw(0), data.answered > 0
+        steepness = np.minimum(np.abs(curves.slope), np.median(np.abs(curves.slope)))[data.item]
+        steps = np.add.reduceat(curves.steps, curves.first_step[:-1]) / (curves.categories - 1)
+        hardness = data.sum_by_person(steepness * steps[data.item])[took]
+        hardness /= data.sum_by_person(steepness)[took] + TINY
+        mean, sd = (each[took] for each in typical.population.draw(0).of(self.members))
+        above = posterior_summaries(typical, data, np.zeros(0))[took, 0] - mean
+        products = (hardness - hardness.mean()) * above / sd**2
+        sure = abs(products.sum()) > 4 * np.linalg.norm(products)
+        if not sure or abs(products.mean()) < _LEAST_AIM:
+            return None
+        patterns, points = self._likelihood[0], np.empty(len(data), np.int64)
+        mass = likelihood_of(typical, patterns, self.grid).posteriors()
+        pick_points(mass, patterns.of_person, self.rng.random(len(data)), points)
+        return points
 
     def new_points(self, draw: int) -> Ints:
-        """Draw each person anew from their population."""
+        """Draw each person anew from their population, unless the items were aimed at them."""
+        if self.held_points is not None:
+            return self.held_points
         mean, sd = self.known.population.draw(draw).of(self.members)
-        shift, explained = self._targeting
-        mean, sd = mean + shift, sd * np.sqrt(1 - explained)
         # Rounding adds a twelfth of the squared spacing to the variance.
         sd = np.sqrt(np.maximum(sd**2 - self.grid.spacing**2 / 12, 0))
         theta = mean + sd * self.rng.standard_normal(len(sd))
         points: Ints = np.rint((theta - self.grid.low) / self.grid.spacing).astype(np.int64)
         return points.clip(0, self.grid.size - 1)
+
+    def residuals(self, score: Ints, place: Floats) -> Floats:
+        """Return each score less its expectation at the person's place on the grid."""
+        residual, data = np.empty(len(score), np.float32), self.data
+        subtract_expected(data.start, data.item, score, place, self.typical_moments[0], residual)
+        return residual  # type: ignore[return-value]
 
     def scores(self, prob: Floats, points: Ints) -> Ints:
         """Draw a score wherever the data has one."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayesirt.checks.pairs import Pairs
+from bayesirt.checks.pair_sums import Pairs
 from bayesirt.checks.replicates import Replicator
 from bayesirt.errors import interval_ends
 from bayesirt.inference.result import Fit
@@ -19,8 +19,10 @@ class ModelFit:
     ----------
     scores : DataFrame
         For each sum score, how many persons have it: score, observed, predicted, lower, upper.
+        The last three are NaN if the items were aimed at each person, as in an adaptive test.
     srmsr : float
-        The root mean square gap between the items' observed and predicted correlations.
+        The root mean square gap between the items' observed and predicted correlations, which
+        in such a test are those of residuals at plausible values.
     srmsr_predicted : float
         Its mean in the replicates, which is what chance alone gives.
     srmsr_p : float
@@ -62,14 +64,16 @@ def model_fit(
     ModelFit
     """
     replicator = Replicator(fit, replicates, seed)
-    data, pairs = fit.data, Pairs(replicator)
+    data, pairs = fit.data, Pairs(fit.data, replicator.weight)
+    held = replicator.held_points
     top = int(data.sum_by_person(data.categories[data.item] - 1).max())
     weight = replicator.weight * (data.answered > 0)
     counts, correlations = [], []
     for sets in ([data.score], replicator):
         for score in sets:
             counts.append(np.bincount(data.sum_by_person(score).astype(int), weight, top + 1))
-            correlations.append(pairs.correlations(score.astype(np.float32)).astype(np.float32))
+            values = score if held is None else replicator.residuals(score, held.astype(float))
+            correlations.append(pairs.correlations(values.astype(np.float32)).astype(np.float32))
     lower, upper = np.quantile(counts[1:], interval_ends(prob), axis=0)
     columns = {
         "observed": counts[0],
@@ -78,6 +82,8 @@ def model_fit(
         "upper": upper,
     }
     scores = pd.DataFrame(columns).reset_index(names="score")
+    if held is not None:
+        scores[["predicted", "lower", "upper"]] = np.nan
     if not len(pairs.n):
         return ModelFit(scores, np.nan, np.nan, np.nan)
     predicted = sum(correlations[1:]) / replicates

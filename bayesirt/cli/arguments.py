@@ -53,7 +53,16 @@ MODEL: dict[str, dict[str, Any]] = {
     "--reference": {"metavar": "GROUP", "help": "the group that sets the scale"},
     "--covariates": _LIST | {"metavar": "COLUMN", "help": "regress ability on these"},
     "--weights": {"metavar": "COLUMN", "help": "sampling weights"},
+    "--clusters": {"metavar": "COLUMN", "help": "the units that were sampled, such as schools"},
+    "--strata": {"metavar": "COLUMN", "help": "the strata that they were sampled from"},
+    "--equivalent-groups": {
+        "action": "store_const",
+        "const": True,
+        "help": "forms that share no item were handed out at random",
+    },
     "--anchors": {"metavar": "FILE", "help": "a saved fit or table whose items are held fixed"},
+    "--anchor-items": _LIST
+    | {"metavar": "ITEM", "help": "which of those to hold; for --dif, items known to be alike"},
     "--pooling": {
         "action": "store_const",
         "const": True,
@@ -66,7 +75,7 @@ SAMPLING: dict[str, dict[str, Any]] = {
     "--seed": {"type": int, "metavar": "N"},
     "--cores": {"type": int, "metavar": "N", "help": "default all"},
 }
-FLAGS = {*READING, *MODEL, *SAMPLING, "--anchor-items"}
+FLAGS = {*READING, *MODEL, *SAMPLING, "--own-population", "--no-own-population"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -106,9 +115,6 @@ def parser() -> argparse.ArgumentParser:
     fit.add_argument(
         "--dif", action="store_true", help="check each item for differences between groups"
     )
-    fit.add_argument(
-        "--anchor-items", **_LIST, metavar="ITEM", help="for --dif, items known to be alike"
-    )
     check = command(
         "check", "show how a file is read, with a classical item analysis", reading=READING
     )
@@ -130,7 +136,9 @@ def parser() -> argparse.ArgumentParser:
     )
     score.add_argument("--prob", type=float, default=0.9, help="the intervals' mass (default 0.9)")
     score.add_argument(
-        "--own-population", action="store_true", help="use each person's group and covariates"
+        "--own-population",
+        action=argparse.BooleanOptionalAction,
+        help="use each person's cohort, group and covariates (default: for plausible values only)",
     )
     score.add_argument("--plausible-values", type=int, metavar="N", help="add this many")
     score.add_argument("--seed", type=int, metavar="N", help="for the plausible values")

@@ -39,19 +39,23 @@ def _claim(paths: Iterable[Path], arguments: Namespace, inputs: Iterable[Any]) -
 
 def fit(arguments: Namespace) -> int:
     """Fit, print the items, and write the results."""
-    from bayesirt.inference.fitting import problem_from
+    from bayesirt.inference.fitting import problem_from, with_anchors_opened
     from bayesirt.inference.sampling import Sampler
-    from bayesirt.priors.problem import facts_named
+    from bayesirt.priors.anchors import anchors_from
+    from bayesirt.priors.posing import facts_named
     from bayesirt.priors.specification import specify
 
     model = given(arguments, MODEL)
-    if "covariates" in model:
-        model["covariates"] = words(model["covariates"])
+    for name in model.keys() & {"covariates", "anchor_items"}:
+        model[name] = words(model[name])
     if re.fullmatch(r"\d+\.?\d*|\.\d+", model.get("sigma", "")):
         model["sigma"] = float(model["sigma"])
     spec = specify(model.pop("family", None), model)  # type: ignore[arg-type]
-    if (arguments.dif or arguments.anchor_items) and not (arguments.dif and spec.group):
+    if arguments.dif and not spec.group:
         raise InputError("DIF needs both --dif and --group.")
+    alike = None
+    if arguments.dif and spec.anchors is None:
+        alike, spec = spec.anchor_items, replace(spec, anchor_items=None)
     unused = (Path(f"results-{n}" if n > 1 else "results") for n in count(1))
     folder = (
         Path(arguments.out) if arguments.out else next(path for path in unused if not path.exists())
@@ -60,7 +64,10 @@ def fit(arguments: Namespace) -> int:
     inputs = [arguments.data, arguments.item_table, spec.item_table, spec.anchors]
     _claim(paths.values(), arguments, [*inputs, *(arguments.key or ())])
 
-    data = read(arguments, facts=facts_named(spec), item_table=spec.item_table)
+    spec = with_anchors_opened(spec)
+    anchors = anchors_from(spec.anchors, spec.anchor_items)
+    codings = anchors.known.codings if anchors else None
+    data = read(arguments, facts=facts_named(spec), item_table=spec.item_table, codings=codings)
     if arguments.data is not None:
         spec = replace(spec, item_table=None)  # the reader has applied it
     result = Sampler(**given(arguments, SAMPLING)).sample(problem_from(data, spec))
@@ -73,9 +80,8 @@ def fit(arguments: Namespace) -> int:
     print(result.describe(most_rows=None), flush=True)
     differences = None
     if arguments.dif:
-        anchor_items = arguments.anchor_items and words(arguments.anchor_items)
         differences = irt.dif(
-            result, anchor_items=anchor_items, **given(arguments, ["--draws", "--chains", "--seed"])
+            result, anchor_items=alike, **given(arguments, ["--draws", "--chains", "--seed"])
         )
         irt.write_csv(differences.table, paths["dif.csv"])
         print(f"\nDifferences between groups. {differences}")
@@ -88,18 +94,20 @@ def fit(arguments: Namespace) -> int:
 
 def check(arguments: Namespace) -> int:
     """Print what was read."""
-    from bayesirt.data.findings import findings
+    from bayesirt.data.findings import against_the_rest, findings, reversed_items
 
     data = read(arguments)
     for note in findings(data):
         warn(note)
+    if backwards := reversed_items(data):
+        warn(against_the_rest(backwards))
     print(f"{data}\n\n{irt.item_analysis(data)}")
     return 0
 
 
 def score(arguments: Namespace) -> int:
     """Write or print the scores."""
-    from bayesirt.quadrature.calibration import calibration_of
+    from bayesirt.data.sources import responses_for
 
     if arguments.out:
         _claim(
@@ -109,18 +117,18 @@ def score(arguments: Namespace) -> int:
         )
     source: Any
     if Path(arguments.source).suffix.lower() == ".nc":
-        items = (source := irt.load(arguments.source)).data.items
-        if not source.converged:
+        if not (source := irt.load(arguments.source)).converged:
             warn(f"The fit did not converge. {source.diagnostics}")
     else:
-        items = list(source := irt.ItemBank.from_frame(read_item_rows(arguments.source)))
-    data = arguments.data
+        source = irt.ItemBank.from_frame(read_item_rows(arguments.source))
+    data, known = arguments.data, source.calibration
     if given(arguments, READING).keys() - {"id"}:
         if data is None:
             raise InputError("Options for reading need a file of new responses.")
-        data = read(arguments, items=re.compile(f"^({'|'.join(map(re.escape, items))})$"))
-    data = calibration_of(source).responses(data, arguments.id)
-    options = {"scale": arguments.scale, "own_population": arguments.own_population}
+        items = re.compile(f"^({'|'.join(map(re.escape, known.items))})$")
+        data = read(arguments, items=items, codings=known.codings)
+    data = responses_for(known, source, data, arguments.id)
+    options = given(arguments, ["--scale", "--own-population"])
     table = irt.score(source, data, arguments.method, prob=arguments.prob, **options)
     if arguments.plausible_values is not None:
         table = table.join(

@@ -1,50 +1,13 @@
-"""What a cell says, whatever type or spelling it arrives in."""
+"""Read a column of cells, whatever type it arrives in."""
 
-import math
 import re
-import unicodedata
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesirt.arrays import Ints
-
-type Code = float | str  # a number, or text in lower case
-
-_ABSENT = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "#null!", "."}
-_TRUTH = {"true": 1.0, "false": 0.0}
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
-
-
-def label_of(cell: Any) -> str:
-    """Return a cell as a name: trimmed text, with 7.0 as 7 and an absent value as nothing."""
-    if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell).strip()
-    if isinstance(cell, bytes):
-        return label_of(cell.decode(errors="replace"))
-    if pd.api.types.is_scalar(cell) and pd.isna(cell):
-        return ""
-    if isinstance(cell, float | np.floating) and float(cell).is_integer():
-        return str(int(cell))
-    return str(cell)
-
-
-def code_of(cell: Any) -> Code | None:
-    """Return a cell as a response, so that 1, "1,0" and TRUE are equal. None is no response."""
-    if isinstance(cell, Real | np.bool_) and math.isfinite(cell):
-        return float(cell)
-    text = " ".join(label_of(cell).casefold().split())
-    if text in _ABSENT:
-        return None
-    number = text.replace("\N{MINUS SIGN}", "-")
-    return float(number.replace(",", ".")) if _NUMBER.fullmatch(number) else _TRUTH.get(text, text)
-
-
-def shown(code: Code | None) -> str:
-    """Return a code as it stands in a message."""
-    return f"{code:.15g}" if isinstance(code, float) else repr(code)
+from bayesirt.codes import code_of, label_of
 
 
 def distinct(column: pd.Series) -> tuple[Ints, list[Any]]:

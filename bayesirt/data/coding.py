@@ -3,70 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
-from bayesirt.data.cells import Code, shown
+from bayesirt.codes import Code, Coding, shown
 from bayesirt.data.limits import LIMITS
 from bayesirt.errors import InputError, listing
-
-MISSING, UNKNOWN = -1, -2
 
 type Seen = Mapping[str, list[Code]]  # each item's distinct answers
 type Locate = Callable[[str, Code], str]  # says where an item first has an answer
 
 _NOT_AN_ITEM = "If the column is not an item, choose the items with items=."
-
-
-@dataclass(frozen=True)
-class Coding:
-    """One item's map from answers to scores.
-
-    Attributes
-    ----------
-    codes : tuple
-        The answer that earns each score, from 0 up; with a key, the answers on offer.
-    key : tuple
-        The correct answers of a multiple-choice item.
-    missing : tuple
-        Codes that mean "no response".
-    omitted_wrong : bool
-        Whether an empty cell scores 0.
-    declared : bool
-        Whether the user stated the map, as against it being inferred.
-    """
-
-    codes: tuple[Code, ...]
-    key: tuple[Code, ...] = ()
-    missing: tuple[Code, ...] = ()
-    omitted_wrong: bool = False
-    declared: bool = False
-
-    @classmethod
-    def plain(cls, categories: int, origin: float = 0) -> Coding:
-        """Return the coding of consecutive numbers."""
-        return cls(tuple(float(origin + score) for score in range(categories)))
-
-    @classmethod
-    def from_dict(cls, fields: Mapping[str, Any]) -> Coding:
-        """Undo `dataclasses.asdict` and a trip through JSON."""
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()})  # type: ignore[arg-type]
-
-    @property
-    def categories(self) -> int:
-        """The number of scores."""
-        return 2 if self.key else len(self.codes)
-
-    def score(self, code: Code | None) -> int:
-        """Return the score of an answer, or MISSING, or UNKNOWN."""
-        if code in self.missing:
-            return MISSING
-        if code is None:
-            return 0 if self.omitted_wrong else MISSING
-        if code not in self.codes:
-            return UNKNOWN
-        return int(code in self.key) if self.key else self.codes.index(code)
 
 
 @dataclass(frozen=True)
@@ -78,10 +25,40 @@ class Rules:
     categories: Mapping[str, tuple[Code, ...] | int] = field(default_factory=dict)
     reverse: frozenset[str] = frozenset()
     omitted_wrong: bool = False
+    known: Mapping[str, Coding] = field(default_factory=dict)  # from a calibration
 
 
 def infer_codings(seen: Seen, rules: Rules, locate: Locate) -> dict[str, Coding]:
-    """Work out each item's coding from the rules and from the answers that occur."""
+    """Work out each item's coding from the rules, from a calibration or from its answers."""
+    restated = {*rules.key, *rules.categories}
+    known = {
+        item: _amended(item, rules.known[item], rules)
+        for item in seen
+        if item in rules.known and item not in restated
+    }
+    others = {item: codes for item, codes in seen.items() if item not in known}
+    codings = known | _from_answers(others, replace(rules, known=known), locate)
+    return {item: codings[item] for item in seen}
+
+
+def _amended(item: str, coding: Coding, rules: Rules) -> Coding:
+    """Add to a calibration's coding what the user says of this file."""
+    if item in rules.reverse and not coding.key:
+        codes = tuple(sorted(coding.codes, reverse=True)) if coding.numeric else coding.codes
+        coding = replace(coding, codes=codes, declared=True)
+    missing = tuple(dict.fromkeys([*coding.missing, *rules.missing.get(item, ())]))
+    return replace(
+        coding, missing=missing, omitted_wrong=coding.omitted_wrong or rules.omitted_wrong
+    )
+
+
+def shared_origin(codings: Iterable[Coding]) -> float | None:
+    """Return the lowest code of calibrated rating scales, if they agree on one."""
+    origins = {min(c.codes) for c in codings if c.numeric and not c.key and c.categories > 2}
+    return float(origins.pop()) if len(origins) == 1 else None
+
+
+def _from_answers(seen: Seen, rules: Rules, locate: Locate) -> dict[str, Coding]:
     seen = {
         item: [code for code in codes if code not in rules.missing.get(item, ())]
         for item, codes in seen.items()
@@ -127,6 +104,11 @@ def _scales(seen: Seen, rules: Rules, locate: Locate) -> dict[str, tuple[Code, .
     users = Counter(code for codes in numbers.values() for code in codes)
     lowest = Counter(codes[0] for codes in numbers.values() if codes)
     origin = 0.0 if users.keys() <= {0, 1} else max(sorted(lowest), key=lowest.__getitem__)
+    # New items on a calibrated scale start where it does, whoever chose its lowest answer.
+    calibrated = shared_origin(rules.known.values())
+    if origin > 0 and calibrated is not None and calibrated < origin:
+        origin = calibrated
+        users.update(float(x) for c in rules.known.values() if c.numeric for x in c.codes)
 
     def refuse(code: float, reason: str) -> InputError:
         items = [item for item, codes in numbers.items() if code in codes]
@@ -194,5 +176,6 @@ def unknown_answer(item: str, code: Code, coding: Coding, locate: Locate) -> Inp
     return InputError(
         f"Column {item} has {shown(code):.60} in {locate(item, code)}, but its answers are "
         f"{listing(map(shown, coding.codes))}. If it marks a missing response, say "
-        f"missing=[{shown(code):.60}] when reading; if not, mend the cell or categories=."
+        f"missing=[{shown(code):.60}] when reading; if not, mend the cell, or list the answers "
+        "from low to high with categories=."
     )

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from bayesirt.data.cells import shown
+from bayesirt.arrays import Bools, Floats
+from bayesirt.codes import shown
 from bayesirt.data.classical import item_moments
 from bayesirt.data.responses import Responses
 from bayesirt.errors import listing
@@ -13,7 +14,7 @@ _FALSE_ALARM = 0.01  # the chance that a test with no reversed item has one name
 
 
 def findings(data: Responses) -> list[str]:
-    """Describe items that nobody answered, that do not vary, lack a category or run backwards."""
+    """Describe items that nobody answered, that do not vary or that lack a category."""
     unanswered, constant, lacking = [], [], []
     for (item, coding), counts in zip(data.codings.items(), data.counts, strict=True):
         if not counts.any():
@@ -27,21 +28,13 @@ def findings(data: Responses) -> list[str]:
         (unanswered, "Nobody answered {}: left out of the fit."),
         (constant, "Everyone has the same score on {}, so the estimates rest on the prior."),
         (lacking, "Nobody chose some categories, which keep their places: {}."),
-        (
-            reversed_items(data),
-            "These items run against the rest of the test: {}. Check their keys or list them in "
-            "reverse=, or else their slopes will come out near zero.",
-        ),
     ]
     return [message.format(listing(items, 40)) for items, message in messages if items]
 
 
 def reversed_items(data: Responses) -> list[str]:
     """Name the items whose weight in the first eigenvector is negative beyond sampling error."""
-    enough = max(200_000, 2000 * len(data.items))
-    if len(data.score) > 2 * enough:
-        size = len(data) * enough // len(data.score)
-        data = data.take(np.sort(np.random.default_rng(0).choice(len(data), size, replace=False)))
+    data = data.take(data.sample(enough_responses(data)))
     count, mean, sd = item_moments(data)
     scale = np.divide(1, sd * np.sqrt(count), out=np.zeros(len(sd)), where=sd > 0)
     standard = (data.score - mean[data.item]) * scale[data.item]
@@ -54,6 +47,24 @@ def reversed_items(data: Responses) -> list[str]:
     if np.sum(weight < 0) > np.sum(weight > 0):
         weight = -weight
     agreement = standard * ((scores @ weight)[data.person] - standard * weight[data.item])
-    total, squares = (np.bincount(data.item, agreement**k, len(weight)) for k in (1, 2))
-    against = total < ndtri(_FALSE_ALARM / len(weight)) * np.sqrt(squares)
-    return [data.items[at] for at in np.flatnonzero(against & (weight < 0))]
+    against = clearly_negative(data, agreement) & (weight < 0)
+    return [data.items[at] for at in np.flatnonzero(against)]
+
+
+def enough_responses(data: Responses) -> int:
+    """Return how many responses settle which way each item runs."""
+    return max(200_000, 2000 * len(data.items))
+
+
+def clearly_negative(data: Responses, values: Floats) -> Bools:
+    """Tell for each item whether values, one a response, sum to below zero beyond chance."""
+    total, squares = (np.bincount(data.item, values**k, len(data.items)) for k in (1, 2))
+    return np.asarray(total < ndtri(_FALSE_ALARM / len(total)) * np.sqrt(squares))
+
+
+def against_the_rest(items: list[str]) -> str:
+    """Return the warning about items that run backwards."""
+    return (
+        f"These items run against the rest of the test: {listing(items, 40)}. "
+        "Check their keys or list them in reverse=."
+    )

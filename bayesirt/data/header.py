@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from bayesirt.data.cells import code_of, label_of
+from bayesirt.codes import code_of, label_of
 from bayesirt.errors import InputError, listing
 
 ID_NAME = re.compile(

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from bayesirt.data.cells import code_of, label_of
+from bayesirt.codes import code_of, label_of, unescaped
 from bayesirt.data.table import read_table
-from bayesirt.data.writing import unescaped
 from bayesirt.errors import InputError, listing
+from bayesirt.prob.table_columns import says_yes, split_cell
 
 
 @dataclass(frozen=True)
@@ -60,17 +60,17 @@ def read_item_table(source: Any) -> ItemTable:
         items=list(items),
         family={item: label_of(cell) for item, cell in filled("family").items()},
         options={item: _count(item, "options", cell) for item, cell in filled("options").items()},
-        key={item: _several(cell) for item, cell in filled("key").items()},
+        key={item: split_cell(cell) for item, cell in filled("key").items()},
         categories={
-            item: _several(cell) if "|" in str(cell) else _count(item, "categories", cell)
+            item: split_cell(cell) if "|" in str(cell) else _count(item, "categories", cell)
             for item, cell in filled("categories").items()
         },
-        reverse=[item for item, cell in filled("reverse").items() if _yes(item, cell)],
+        reverse=[
+            item
+            for item, cell in filled("reverse").items()
+            if says_yes(f"In the item table, reverse of {item}", cell)
+        ],
     )
-
-
-def _several(cell: Any) -> list[str]:
-    return label_of(cell).split("|")
 
 
 def _count(item: str, column: str, cell: Any) -> int:
@@ -80,9 +80,3 @@ def _count(item: str, column: str, cell: Any) -> int:
             f"In the item table, {column} of {item} must be a whole number, 2 or more, not {cell}."
         )
     return int(number)
-
-
-def _yes(item: str, cell: Any) -> bool:
-    if code_of(cell) not in (0, 1, "no", "yes"):
-        raise InputError(f"In the item table, reverse of {item} must be yes or no, not {cell}.")
-    return code_of(cell) in (1, "yes")

@@ -1,6 +1,6 @@
 """Read responses that have a row a response."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from bayesirt.arrays import Ints, offsets
-from bayesirt.data.cells import Code, code_of, distinct, labels_of
-from bayesirt.data.coding import UNKNOWN, infer_codings, unknown_answer
-from bayesirt.data.item_table import read_item_table
+from bayesirt.codes import UNKNOWN, Code, Coding, code_of
+from bayesirt.data.cells import distinct, labels_of
+from bayesirt.data.coding import infer_codings, unknown_answer
 from bayesirt.data.limits import within_limit
-from bayesirt.data.options import Names, scoring_rules
+from bayesirt.data.options import Names, keyed_design, scoring_rules
 from bayesirt.data.responses import Responses
 from bayesirt.data.table import Table, read_table
 from bayesirt.data.wide import choose_items, stated_order
@@ -32,6 +32,7 @@ def read_long(
     categories: Any = None,
     item_table: Any = None,
     omitted_wrong: bool = False,
+    codings: Mapping[str, Coding] | None = None,
     sheet: str | int | None = None,
     skip_rows: int | Iterable[int] = (),
     encoding: str | None = None,
@@ -44,7 +45,7 @@ def read_long(
     person, item, response : str
         The columns that say who answered, which item, and what. Other columns that never vary
         within a person are kept as facts about the persons.
-    items, missing, key, reverse, categories, item_table, sheet, skip_rows, encoding
+    items, missing, key, reverse, categories, item_table, codings, sheet, skip_rows, encoding
         As for `read_responses`.
     omitted_wrong : bool, default False
         Score a row with an empty response 0. An item with no row stays missing.
@@ -70,7 +71,7 @@ def read_long(
     within_limit("persons", len(persons))
 
     available = [str(label) for label in labels]
-    design = read_item_table(item_table)
+    key, design = keyed_design(key, item_table)
     chosen = choose_items(available, items, design)
     what = np.append(pd.Index(chosen).get_indexer(available), -1)[what]
     rows = np.flatnonzero((who >= 0) & (what >= 0))
@@ -102,6 +103,7 @@ def read_long(
         reverse=reverse,
         categories=categories,
         omitted_wrong=omitted_wrong,
+        codings=codings,
     )
     if ordered := stated_order(answers):
         rules = replace(rules, categories=dict.fromkeys(chosen, ordered) | dict(rules.categories))

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayesirt.data.cells import shown
-from bayesirt.data.coding import UNKNOWN, Coding, Locate, Seen
+from bayesirt.codes import UNKNOWN, Coding, shown
+from bayesirt.data.coding import shared_origin
 from bayesirt.data.responses import Responses
 from bayesirt.data.table import read_table
-from bayesirt.data.wide import score_columns, with_id
+from bayesirt.data.wide import as_given, score_columns, with_id
 from bayesirt.errors import InputError, listing, warn
 
 
@@ -18,7 +18,7 @@ def match_responses(
     source: Any,
     codings: Mapping[str, Coding],
     *,
-    saved: bool,
+    coded: bool,
     spare: Collection[str] = (),
     id: str | Literal[False] | None = None,
 ) -> Responses:
@@ -28,9 +28,8 @@ def match_responses(
     ----------
     source : Responses, path, DataFrame or array
     codings : mapping of str to Coding
-    saved : bool
-        Whether the codings are those of a fit. If not, they say only how many categories each
-        item has, and the data may start at 0 or at 1.
+    coded : bool
+        Whether the codings were recorded or stated, as against only counting categories from 0.
     spare : collection of str
         Items that were in the calibration's file but not in its model.
     id : str or False, optional
@@ -39,7 +38,8 @@ def match_responses(
         _check_overlap(source.items, codings)
         if unknown := [item for item in source.items if item not in codings and item not in spare]:
             warn(f"These items have no parameters and are left out: {listing(unknown)}.")
-        return _rescored(source, codings, saved)
+        own = {item: source.codings[item] for item in codings if item in source.codings}
+        return recoded(source.with_items(own), codings, coded=coded).with_items(codings)
     table = read_table(source)
     id_column = id if id is False or id in table.names else None
     table, id_column = with_id(
@@ -59,21 +59,14 @@ def match_responses(
         columns = labels
     _check_overlap(columns, codings)
 
-    def coder(seen: Seen, locate: Locate) -> Mapping[str, Coding]:
-        present = {item: codings[item] for item in seen}
-        plain = {item: Coding.plain(coding.categories) for item, coding in present.items()}
-        # A table from `to_frame` or `simulate` is scored already, unless it was edited since.
-        if table.frame.attrs.get("scored") and _covers(plain, seen) and not _covers(present, seen):
-            return plain
-        return _unless_scored(present, seen) if saved else _from_zero_or_one(present, seen)
-
     present = set(columns)
-    data = score_columns(table, id_column, [item for item in codings if item in present], coder)
-    return data.with_items(dict(codings) | dict(data.codings))
-
-
-def _covers(codings: Mapping[str, Coding], seen: Seen) -> bool:
-    return all(codings[item].score(code) != UNKNOWN for item in seen for code in seen[item])
+    data = score_columns(
+        table,
+        id_column,
+        [item for item in codings if item in present],
+        lambda seen, _: as_given(codings, table, seen),
+    )
+    return data.with_items(codings)
 
 
 def _check_overlap(columns: list[str], codings: Mapping[str, Coding]) -> None:
@@ -92,63 +85,58 @@ def _check_overlap(columns: list[str], codings: Mapping[str, Coding]) -> None:
         warn(f"The data lacks these items, which count as not answered: {listing(absent)}.")
 
 
-def _unless_scored(codings: dict[str, Coding], seen: Seen) -> dict[str, Coding]:
-    keyed = [item for item, coding in codings.items() if coding.key]
-    given = {code for item in keyed for code in seen[item]}
-    if 0 in given and given <= {0, 1} and any(set(codings[i].key) - {0, 1} for i in keyed):
-        raise InputError(
-            "The fit scores raw answers with a key, but the new answers are all 0 or 1. "
-            "If they are scored already, pass read_responses(data) instead."
-        )
-    return codings
+def recoded(data: Responses, codings: Mapping[str, Coding], *, coded: bool) -> Responses:
+    """Score some items as a calibration does, which the data alone may not have revealed.
 
-
-def _from_zero_or_one(codings: dict[str, Coding], seen: Seen) -> dict[str, Coding]:
-    """Shift the codings to start at 1 if no answer is 0 and most items overshoot by one."""
-    answered = [item for item in seen if seen[item]]
-    over = sum(codings[item].categories in seen[item] for item in answered)
-    if 2 * over < len(answered) or not over or any(0 in codes for codes in seen.values()):
-        return codings
-    return {item: Coding.plain(coding.categories, 1) for item, coding in codings.items()}
-
-
-def _rescored(data: Responses, codings: Mapping[str, Coding], saved: bool) -> Responses:
-    """Move scores onto the calibration's scale, which a small file may not have revealed."""
-    data = data.with_items({item: data.codings[item] for item in codings if item in data.codings})
+    The others stay as they are, unless their lowest code was inferred and lies above that of
+    the calibrated rating scales.
+    """
     used = {item: np.flatnonzero(n) for item, n in zip(data.items, data.counts, strict=True)}
-    seen = {
-        item: [own.codes[score] for score in used[item]]
-        for item, own in data.codings.items()
-        if not own.declared
-    }
-    known = {item: codings[item] for item in seen}
-    known = known if saved else _from_zero_or_one(known, seen)
-    answers = {code for codes in seen.values() for code in codes}
-    scored = answers <= {0, 1} and any(coding.key for coding in known.values())
-    by_answer = not scored and _covers(known, seen)
-    lookup = []
+    wanted = {item: codings[item] for item in data.items if item in codings}
+    inferred = {item: own for item, own in data.codings.items() if not own.declared}
+    answers = {inferred[i].codes[k] for i in wanted if i in inferred for k in used[i]}
+    origin = max((float(own.codes[0]) for own in inferred.values()), default=0)
+    scored = answers <= {0, 1} and any(coding.key for coding in wanted.values())
+    if not coded and origin != 0 and answers:
+        # Only data that use the whole scale show where it starts.
+        scored = len(answers) >= max(wanted[i].categories for i in wanted if i in inferred)
+        if not scored:
+            raise InputError(
+                f"The answers {listing(map(shown, sorted(answers)))} do not show where their scale "
+                "starts, and the parameters do not say. List the scale with categories=."
+            )
+    elif (lowest := shared_origin(wanted.values())) is not None and lowest < origin:
+        for item, own in inferred.items():
+            longer = Coding.plain(own.categories + int(origin - lowest), lowest)
+            wanted.setdefault(item, replace(own, codes=longer.codes))
+
+    lookup: list[int] = []
     for item, own in data.codings.items():
-        scores, saved_coding = list(range(own.categories)), codings[item]
-        translated = [known.get(item, saved_coding).score(code) for code in own.codes]
-        if not own.declared and by_answer:
+        target, scores = wanted.get(item, own), list(range(own.categories))
+        translated = [target.score(code) for code in own.codes]
+        if own.key or (own.codes == target.codes and not target.key):
+            wanted[item] = own
+        elif not own.declared and not scored:
             scores = translated
-        elif not own.declared and own.codes[0] != 0 and saved:
+        elif own.declared and target.declared and not target.key and UNKNOWN not in translated:
+            scores = translated  # a small file may have been reversed within a shorter range
+        if any(scores[k] == UNKNOWN or scores[k] >= target.categories for k in used[item]):
             raise InputError(
-                f"Item {item} has answers other than the {listing(map(shown, saved_coding.codes))} "
-                "of the fit. Check missing= and categories= where it was read."
+                f"Item {item} has the answers {listing(map(shown, own.codes))}, but was calibrated "
+                f"on {listing(map(shown, target.codes))}. Check missing= and categories= where it "
+                "was read."
             )
-        elif own.declared and saved_coding.declared and not (own.key or saved_coding.key):
-            # A small file may have been reversed within less than the item's whole range.
-            scores = scores if UNKNOWN in translated else translated
-        if any(scores[score] >= codings[item].categories for score in used[item]):
-            raise InputError(
-                f"Item {item} has {codings[item].categories} categories, but the data has "
-                f"{own.categories}. Check missing= and categories= where it was read."
-            )
+        if not coded and item in codings and (scored or own.declared):
+            wanted[item] = _completed(own, target.categories)
         lookup += scores
     if lookup != [score for count in data.categories for score in range(count)]:
         score = np.array(lookup, np.int8)[data.rows()]
-        kept = np.flatnonzero(score >= 0)
-        start = np.searchsorted(kept, data.start)
-        data = replace(data, start=start, item=data.item[kept], score=score[kept])
-    return data.with_items(codings)
+        data = replace(data, score=score).keeping(score >= 0)
+    return data.with_items({**data.codings, **wanted})
+
+
+def _completed(coding: Coding, categories: int) -> Coding:
+    """Return the coding, with top categories that nobody reached if it was inferred."""
+    if coding.declared:
+        return coding if coding.categories == categories else Coding.plain(categories)
+    return replace(coding, codes=Coding.plain(categories, float(coding.codes[0])).codes)

@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bayesirt.data.cells import Code, code_of, label_of
+from bayesirt.codes import Code, Coding, code_of, label_of
 from bayesirt.data.coding import Rules
 from bayesirt.data.item_table import ItemTable, read_item_table
 from bayesirt.data.limits import LIMITS
@@ -71,6 +72,7 @@ def scoring_rules(
     reverse: Names | None,
     categories: Any,
     omitted_wrong: bool,
+    codings: Mapping[str, Coding] | None,
 ) -> Rules:
     """Combine the options with the item table, which they override."""
 
@@ -85,6 +87,7 @@ def scoring_rules(
         categories=resolve("categories=", categories, table.categories, _categories),
         reverse=frozenset([*reversed_items, *table.reverse]),
         omitted_wrong=omitted_wrong,
+        known=codings or {},
     )
 
 
@@ -110,15 +113,22 @@ def _categories(item: str, value: Any) -> tuple[Code, ...] | int:
     return codes
 
 
+def keyed_design(key: Any, item_table: Any) -> tuple[Any, ItemTable]:
+    """Read the item table, and a key that is a table too, whose numbers of options then count."""
+    design = read_item_table(item_table)
+    if isinstance(key, pd.DataFrame | os.PathLike) or (isinstance(key, str) and Path(key).suffix):
+        keys = read_item_table(key)
+        if not keys.key:
+            raise InputError("A table given as key= needs the columns item and key.")
+        return keys.key, replace(design, options=keys.options | design.options)
+    return key, design
+
+
 def _key_by_item(key: Any, items: list[str]) -> Any:
     if isinstance(key, pd.Series) and isinstance(key.index, pd.RangeIndex):
         key = key.tolist()
     if key is None or isinstance(key, Mapping | pd.Series):
         return key
-    if isinstance(key, pd.DataFrame | os.PathLike) or (isinstance(key, str) and Path(key).suffix):
-        if tabled := read_item_table(key).key:
-            return tabled
-        raise InputError("A table given as key= needs the columns item and key.")
     answers = list(key) if isinstance(key, str) else as_list(key)
     if len(answers) != len(items):
         raise InputError(

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayesirt.arrays import Bools
-from bayesirt.data.cells import code_of, label_of, labels_of
+from bayesirt.codes import code_of, label_of
+from bayesirt.data.cells import labels_of
 from bayesirt.data.header import ID_NAME
 from bayesirt.data.table import Table
 from bayesirt.errors import InputError

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayesirt.arrays import Floats, Ints, chunks, offsets, spans
-from bayesirt.data.coding import MISSING, Coding
+from bayesirt.arrays import Bools, Floats, Ints, chunks, offsets, spans
+from bayesirt.codes import MISSING, Coding, marked_scored
 from bayesirt.errors import listing
 
 
@@ -31,6 +31,8 @@ class Responses:
         The input's other columns, a row a person.
     families, options : mapping
         Each item's family and number of options, where an item table gave them.
+    row_labels : Index or None
+        The index of the table that was read, where a column of it holds the persons' labels.
     """
 
     persons: pd.Index
@@ -41,6 +43,7 @@ class Responses:
     facts: pd.DataFrame
     families: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, int] = field(default_factory=dict)
+    row_labels: pd.Index | None = None
 
     @cached_property
     def items(self) -> list[str]:
@@ -115,8 +118,7 @@ class Responses:
         """
         scores = self.matrix()
         frame = pd.DataFrame(np.where(scores < 0, np.nan, scores), self.persons, self.items)
-        frame.attrs["scored"] = True
-        return frame
+        return marked_scored(frame, self.codings)
 
     def take(self, persons: Ints | slice) -> Responses:
         """Pick persons by position."""
@@ -129,7 +131,20 @@ class Responses:
             item=self.item[kept],
             score=self.score[kept],
             facts=self.facts.iloc[persons],
+            row_labels=None if self.row_labels is None else self.row_labels[persons],
         )
+
+    def sample(self, responses: int) -> Ints:
+        """Return the positions of persons, always the same, who gave about so many responses."""
+        if len(self.score) <= responses:
+            return np.arange(len(self))
+        size = max(len(self) * responses // len(self.score), 1)
+        return np.sort(np.random.default_rng(0).choice(len(self), size, replace=False))
+
+    def keeping(self, kept: Bools) -> Responses:
+        """Keep some responses, and all persons."""
+        start = np.searchsorted(np.flatnonzero(kept), self.start)
+        return replace(self, start=start, item=self.item[kept], score=self.score[kept])
 
     def with_items(self, codings: Mapping[str, Coding]) -> Responses:
         """Keep just these items, in this order. One that the data lacks has no responses."""

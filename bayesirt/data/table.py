@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesirt.data.cells import facts_of, is_arrow_text, label_of
+from bayesirt.codes import label_of
+from bayesirt.data.cells import facts_of, is_arrow_text
 from bayesirt.data.delimited import SAMPLE_ROWS, read_delimited
 from bayesirt.data.header import find_header
 from bayesirt.data.limits import within_limit

@@ -9,19 +9,12 @@ import numpy as np
 import pandas as pd
 
 from bayesirt.arrays import Floats, Ints
-from bayesirt.data.cells import Code, code_of, distinct, label_of
-from bayesirt.data.coding import (
-    MISSING,
-    UNKNOWN,
-    Coding,
-    Locate,
-    Seen,
-    infer_codings,
-    unknown_answer,
-)
-from bayesirt.data.item_table import ItemTable, read_item_table
+from bayesirt.codes import MISSING, UNKNOWN, Code, Coding, code_of, label_of
+from bayesirt.data.cells import distinct
+from bayesirt.data.coding import Locate, Seen, infer_codings, unknown_answer
+from bayesirt.data.item_table import ItemTable
 from bayesirt.data.limits import within_limit
-from bayesirt.data.options import Names, as_list, scoring_rules, select
+from bayesirt.data.options import Names, as_list, keyed_design, scoring_rules, select
 from bayesirt.data.persons import find_id, person_labels
 from bayesirt.data.responses import Responses, pack
 from bayesirt.data.table import Table, read_table
@@ -41,6 +34,7 @@ def read_responses(
     facts: Names = (),
     count: str | None = None,
     omitted_wrong: bool = False,
+    codings: Mapping[str, Coding] | None = None,
     header: bool | None = None,
     sheet: str | int | None = None,
     skip_rows: int | Iterable[int] = (),
@@ -74,6 +68,8 @@ def read_responses(
         A column that says how many persons gave each row's pattern.
     omitted_wrong : bool, default False
         Score an empty cell 0. Codes in `missing` stay missing.
+    codings : mapping, optional
+        ``bank.codings`` or ``data.codings``, to score those items as they were scored before.
     header : bool, optional
         Whether a file names its columns. By default this is seen from its first rows.
     sheet : str or int, optional
@@ -93,9 +89,10 @@ def read_responses(
         If the input is ambiguous. The message names the place and the option that settles it.
     """
     table = read_table(source, header=header, sheet=sheet, skip_rows=skip_rows, encoding=encoding)
-    design = read_item_table(item_table)
-    claimed = design.items if items is None else as_list(items)
+    key, design = keyed_design(key, item_table)
+    claimed = [*(design.items if items is None else as_list(items)), *(codings or ())]
     text = key is not None or categories is not None or bool(design.key)
+    text |= not all(coding.numeric for coding in (codings or {}).values())
     table, id_column = with_id(table, id, [*claimed, count], text)
     if count is not None:
         count = str(table.column(count, "count=").name)
@@ -117,18 +114,35 @@ def read_responses(
         reverse=reverse,
         categories=categories,
         omitted_wrong=omitted_wrong,
+        codings=codings,
     )
     ordered = {item: order for item in chosen if (order := stated_order(table.frame[item]))}
     rules = replace(rules, categories=ordered | dict(rules.categories))
 
     def coder(seen: Seen, locate: Locate) -> Mapping[str, Coding]:
         _refuse_total(table, seen, rules.missing)
-        return infer_codings(seen, rules, locate)
+        return infer_codings(seen, replace(rules, known=as_given(rules.known, table, seen)), locate)
 
     data = score_columns(table, id_column, chosen, coder)
-    if design.items:
-        data = replace(data, families=design.family, options=design.options)
+    data = replace(data, families=design.family, options=design.options)
     return data if count is None else _repeated(data, count)
+
+
+def as_given(codings: Mapping[str, Coding], table: Table, seen: Seen) -> dict[str, Coding]:
+    """Return a calibration's codings for a table's items, or plain ones if it holds scores."""
+    present = {item: codings[item] for item in seen if item in codings}
+    plain = {item: Coding.plain(coding.categories) for item, coding in present.items()}
+    # A table from `to_frame` or `simulate` is scored already, unless it was edited since.
+    if table.frame.attrs.get("scored") and all({*seen[i]} <= {*plain[i].codes} for i in plain):
+        return plain
+    keyed = [item for item, coding in present.items() if coding.key]
+    given = {code for item in keyed for code in seen[item]}
+    if 0 in given and given <= {0, 1} and any(set(codings[i].key) - {0, 1} for i in keyed):
+        raise InputError(
+            "The calibration scores raw answers with a key, but the new answers are all 0 or 1. "
+            "If they are scored already, read them with categories=2."
+        )
+    return present
 
 
 def with_id(
@@ -231,7 +245,8 @@ def score_columns(
     facts = table.values(name for name in table.names if name not in others)
     if not kept.all():
         columns, facts = [column[kept] for column in columns], facts[kept]
-    data = Responses(persons, codings, *pack(columns), facts.set_axis(persons))
+    rows = None if id_column is None else table.frame.index[kept]
+    data = Responses(persons, codings, *pack(columns), facts.set_axis(persons), row_labels=rows)
     # Counting is far quicker by column than it would be later, by person.
     vars(data)["counts"] = [
         np.array([np.count_nonzero(column == score) for score in range(size)])
@@ -286,6 +301,5 @@ def _repeated(patterns: Responses, count: str) -> Responses:
         raise InputError(f"Column {count} counts no persons.")
     data = patterns.take(np.repeat(np.arange(len(counts)), counts.astype(np.int64)))
     persons = pd.RangeIndex(len(data))
-    return replace(
-        data, persons=persons, facts=data.facts.drop(columns=cells.name).set_axis(persons)
-    )
+    facts = data.facts.drop(columns=cells.name).set_axis(persons)
+    return replace(data, persons=persons, facts=facts, row_labels=None)

@@ -1,7 +1,6 @@
 """Write files whole or not at all, and keep users' text as text in a spreadsheet."""
 
 import os
-import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,9 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from bayesirt.codes import FORMULA
 from bayesirt.errors import InputError
-
-_FORMULA = r"'*\s*[=+\-@\t\r]"
 
 
 @contextmanager
@@ -33,16 +31,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             scratch.unlink()
 
 
-def unescaped(label: str) -> str:
-    """Remove the apostrophe that `write_csv` puts before a label."""
-    return label[1:] if re.match("'" + _FORMULA, label) else label
-
-
 def _escaped(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "biuf":
         return column
     text = column.astype("string").fillna("")
-    return text.mask(text.str.match(_FORMULA), "'" + text)
+    return text.mask(text.str.match(FORMULA), "'" + text)
 
 
 def csv_text(table: pd.DataFrame) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from bayesirt.arrays import Floats
+from bayesirt.arrays import Floats, Ints
 from bayesirt.data.responses import Responses
 from bayesirt.density.explicit import explicit_workspace
 from bayesirt.density.kernels.callback import CONSTRAIN, blank_description, describe, log_density
@@ -51,14 +51,16 @@ class Frame(NamedTuple):
         blocks["row"] = blocks["column"] = np.arange(len(origin))
         return cls(origin, blocks, np.zeros((0, len(origin))), np.zeros(0))
 
+    @property
+    def matrix(self) -> Any:
+        """The blocks as a sparse matrix."""
+        return sparse.csc_array((self.blocks["value"], (self.blocks["row"], self.blocks["column"])))
+
     def whitened(self, position: Floats) -> Floats:
         """Return the x that stands for a position."""
         if position is self.origin:
             return np.zeros(len(position))
-        blocks = sparse.csc_array(
-            (self.blocks["value"], (self.blocks["row"], self.blocks["column"]))
-        )
-        x: Floats = spsolve(blocks, position - self.origin)
+        x: Floats = spsolve(self.matrix, position - self.origin)
         return x + self.directions.T @ ((1 / self.scales - 1) * (self.directions @ x))
 
 
@@ -94,7 +96,7 @@ class Density:
     ) -> None:
         layout, table = posterior.layout, posterior.table
         shapes = table.curves(np.zeros(len(layout.rows)))
-        self.layout, self.size = layout, layout.size
+        self.layout, self.size, self.rough = layout, layout.size, table.rough
         rungs, groups = posterior.grid.ladder(), len(table.layout.groups)
         self.address = log_density(explicit=posterior.explicit is not None).address
         self.description = blank_description(len(rungs))
@@ -106,7 +108,7 @@ class Density:
             ]
         shared = ("items", "steps", "groups", "coefficients", "covariates", "by_pattern")
         self._works = [work._replace(**{n: getattr(works[0], n) for n in shared}) for work in works]
-        self._rows = layout.rows.copy()
+        self._rows, self._signs = layout.rows.copy(), table.signs
         self._settings = np.array([GRADIENT, jacobian, *(grid.steepest for grid in rungs)], float)
         self._x, self._gradient, self._value = np.zeros(self.size), np.zeros(self.size), np.zeros(1)
         arrays = (self._x, self._gradient, self._value, self.description)
@@ -121,11 +123,15 @@ class Density:
         directions = aligned_zeros(len(frame.scales), padded)
         directions[:, : self.size] = frame.directions
         self._model = Model(
-            self._rows, self.layout.spans.copy(), frame.origin, frame.blocks, directions,
-            frame.scales - 1, aligned_zeros(3, padded), self._settings, NO_POSTERIORS,
+            self._rows, self.layout.spans.copy(), self.layout.takers, frame.origin, frame.blocks,
+            directions, frame.scales - 1, aligned_zeros(3, padded), self._settings, NO_POSTERIORS,
         )  # fmt: skip
         for rung, work in enumerate(self._works):
             describe(self.description, rung, (self._model, work))
+
+    def hold(self, rows: Ints, values: Floats) -> None:
+        """Give fixed rows other values."""
+        self._rows["value"][rows] = values
 
     def _run(self, x: Floats, task: int) -> None:
         self._x[:], self._settings[TASK] = x, task
@@ -140,7 +146,7 @@ class Density:
     def values(self, x: Floats) -> Floats:
         """Return the value of each row of the parameter table."""
         self._run(x, CONSTRAIN)
-        return self._rows["value"].copy()  # type: ignore[no-any-return]
+        return self._rows["value"] * self._signs  # type: ignore[no-any-return]
 
     def values_at(self, position: Floats) -> Floats:
         """Change to the plain frame at a position, and return the `values` there."""

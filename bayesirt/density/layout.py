@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from bayesirt.arrays import Floats, Ints
-from bayesirt.density.kernels.records import DERIVED, FIXED, ROW, SPAN
+from bayesirt.density.kernels.records import CELL, DERIVED, FIXED, ROW, SPAN
 from bayesirt.priors.distributions import Kernel
-from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C
+from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C, ParameterTable
 from bayesirt.priors.problem import Problem
+from bayesirt.priors.takers import ability_of_takers, room_of
 from bayesirt.prob.formulas import GRADED, PARTIAL_CREDIT
 
 SHARED, ABILITY = -1, -2
@@ -23,13 +24,14 @@ class Layout:
 
     Attributes
     ----------
-    rows, spans : record arrays
+    rows, spans, takers : record arrays
     block : ndarray of int
         For each coordinate, the item whose curvature it shares, or SHARED, or ABILITY.
     """
 
     rows: Any
     spans: Any
+    takers: Any
     block: Ints
 
     @property
@@ -48,12 +50,34 @@ class Layout:
         rows["scale"][spreads] = np.minimum(rows["scale"][spreads], 0.5 / np.sqrt(members))
         return replace(self, rows=rows)
 
+    def at_rest(self, mean: Floats, sd: Floats) -> Layout:
+        """Keep the items' coordinates about these means and SDs, as the population moves."""
+        spans = self.spans.copy()
+        spans["follows"], spans["origin"] = False, mean
+        spans["unit"], spans["log_unit"] = sd, np.log(sd)
+        return replace(self, spans=spans)
+
+
+def _lay_out_takers(table: ParameterTable, spans: Any) -> Any:
+    """Write what the fixed rows of the population add to each item, and return the other cells."""
+    values = table.complete(np.array([float(row.range[0] == 0) for row in table.free_rows]))
+    spans["base_mean"], spans["sd"] = ability_of_takers(table, values)
+    spans["mean"] = spans["origin"] = spans["base_mean"]
+    spans["log_sd"] = spans["log_unit"] = spans["base_log_sd"] = np.log(spans["sd"])
+    spans["unit"], spans["follows"] = spans["sd"], True
+    weights = np.hstack([table.takers[:, : len(table.layout.groups)], table.takers])
+    rows = table.first[-1] + np.arange(weights.shape[1])
+    item, column = np.nonzero(weights * (table.column[rows] >= 0))
+    cells = np.zeros(len(item), CELL)
+    cells["row"], cells["column"], cells["value"] = item, rows[column], weights[item, column]
+    return cells
+
 
 def lay_out(problem: Problem) -> Layout:
     """Translate the parameter table."""
     table = problem.table
     spans = np.zeros(len(table.items), SPAN)
-    spans["first"], spans["D"] = table.first[:-1], table.item_D
+    spans["first"], spans["D"] = table.first[:-1], table.item_D * table.signs[table.first[:-1] + A]
     spans["offsets"] = table.has_offsets * (table.categories - 1)
     spans["locations"] = np.diff(table.first) - FIRST_B - spans["offsets"]
     for span, kind, counts in zip(spans, table.kinds, problem.data.counts, strict=True):
@@ -68,6 +92,9 @@ def lay_out(problem: Problem) -> Layout:
     ):
         rows[name] = column
     rows["centre"], rows["spread"] = np.array([(row.centre, row.spread) for row in table.rows]).T
+    rows["relative"] = [row.relative for row in table.rows]
+    spans["relative"] = np.add.reduceat(rows["relative"], spans["first"]) > 0
+    spans["room"] = room_of(table)
     rows["value"], rows["slot"] = rows["lower"], FIXED
     rows["slot"][table.free] = 0
     last_offsets = table.first[1:][table.has_offsets > 0] - 1
@@ -76,9 +103,17 @@ def lay_out(problem: Problem) -> Layout:
     rows["slot"][sampled] = np.arange(len(sampled))
 
     # A bounded location moves as an unbounded one does, in the middle of its range.
-    width = rows["upper"] - rows["lower"]
-    located = np.array([row.range[0] < 0 for row in table.rows]) & (width > 0) & (width < np.inf)
-    rows["unit"] = np.divide(4, width, out=np.ones(len(rows)), where=located)
+    width, (origin, unit) = rows["upper"] - rows["lower"], table.rough
+    located = np.array([row.range[0] < 0 for row in table.rows]) & (width > 0)
+    of_item, bounded = np.arange(len(rows)) < table.first[-1], located & (width < np.inf)
+    rows["unit"] = np.divide(4, width, out=np.ones(len(rows)), where=bounded)
+    rows["middle"][bounded & of_item] = (
+        rows["lower"][bounded & of_item] + width[bounded & of_item] / 2
+    )
+    one_sided = located & of_item & (np.isfinite(rows["lower"]) != np.isfinite(rows["upper"]))
+    rows["middle"][one_sided], rows["unit"][one_sided] = origin, 1 / unit
+    shifts = np.array([row.name in ("mean", "coefficient") for row in table.rows])
+    rows["unit"][shifts] *= unit
     coefficients = (
         table.first[-1] + 2 * len(table.layout.groups) + np.arange(len(table.layout.terms))
     )
@@ -88,7 +123,7 @@ def lay_out(problem: Problem) -> Layout:
     b = table.first[:-1] + FIRST_B
     copied = (rows["centre"][b] >= 0) & (rows["spread"][b] < 0)  # one item, as another group's
     block = np.append(np.where(copied, item[rows["centre"][b]], np.arange(len(b))), SHARED)
-    return Layout(rows, spans, block[item[sampled]])
+    return Layout(rows, spans, _lay_out_takers(table, spans), block[item[sampled]])
 
 
 def first_position(problem: Problem, layout: Layout) -> Floats:
@@ -110,8 +145,13 @@ def first_position(problem: Problem, layout: Layout) -> Floats:
         position[first + FIRST_B : table.first[at + 1]] = levels
     scales = np.array([row.range == (0, np.inf) or row.name.startswith("a_") for row in table.rows])
     typical = np.ones(len(rows))
-    typical[table.first[:-1] + A] /= table.item_D
+    (origin, unit), slopes = table.rough, table.first[:-1] + A
+    typical[slopes] /= table.item_D * unit
+    typical[[row.name in ("sigma", "sd") for row in table.rows]] = unit
     inside = scales & (rows["lower"] < typical) & (typical < rows["upper"])
     above, below = (typical - rows["lower"])[inside], (rows["upper"] - typical)[inside]
     position[inside] = np.log(above / np.where(below < np.inf, below, 1))
+    position[slopes] += np.log(unit)
+    means = np.array([row.name == "mean" for row in table.rows])
+    position[means & np.isinf(rows["lower"]) & np.isinf(rows["upper"])] = origin / unit
     return position.compress(rows["slot"] >= 0)

@@ -15,6 +15,7 @@ from bayesirt.density.layout import ABILITY, first_position, lay_out
 from bayesirt.density.whitening import block_frame, full_frame
 from bayesirt.priors.parameters import A
 from bayesirt.priors.problem import Problem
+from bayesirt.priors.takers import ability_of_takers
 from bayesirt.quadrature.grids import RESOLVED_SLOPE, choose_grid, grid_error, with_windows
 from bayesirt.quadrature.likelihood import Grid, Likelihood
 from bayesirt.quadrature.patterns import compress, unmerged
@@ -96,21 +97,34 @@ def error_at(posterior: Posterior, values: Floats) -> float:
     )
 
 
-def first_peak(problem: Problem) -> tuple[Posterior, Peak]:
+class Start(NamedTuple):
+    """A problem, its posterior with any pooled spreads held, and a first peak of that."""
+
+    problem: Problem
+    posterior: Posterior
+    peak: Peak
+
+    @property
+    def values(self) -> Floats:
+        """The value of each row at the peak."""
+        return Density(self.posterior).values_at(self.peak.position)
+
+
+def first_peak(problem: Problem) -> Start:
     """Climb from a position that the data suggest, and let the grid follow."""
     table, layout = problem.table, lay_out(problem).with_spreads_held()
     patterns = compress(problem.data, problem.members, len(table.layout.groups), problem.weights)
     posterior = Posterior(table, layout, patterns, Grid(-6, 6, 2))
     peak = Peak(first_position(problem, layout), -np.inf, False)
     values = Density(posterior).values_at(peak.position)[None]
-    for _ in range(6):
+    for _ in range(6 if layout.size else 0):
         posterior = regridded(posterior, values, GRID_TOLERANCE)
         density = Density(posterior)
         peak = climb(density, peak.position, 0.05)
         values = density.values_at(peak.position)[None]
         if error_at(posterior, values) < 10 * GRID_TOLERANCE:
             break
-    return posterior, peak
+    return Start(problem, posterior, peak)
 
 
 def other_peaks(posterior: Posterior, best: Peak, rng: np.random.Generator) -> list[Peak]:
@@ -134,18 +148,26 @@ def other_peaks(posterior: Posterior, best: Peak, rng: np.random.Generator) -> l
 
 
 class Approximation(NamedTuple):
-    """A posterior that is ready to sample: its grid, a whitening frame, and the peaks."""
+    """A posterior that is ready to sample: its grid, a whitening frame, and the peaks.
+
+    `marginal` has the same coordinates, less any abilities, and its mode is the highest peak.
+    """
 
     posterior: Posterior
+    marginal: Posterior
     frame: Frame
     peaks: list[Peak]
     values: Floats  # of the parameter table, at the highest peak
 
 
-def _with_abilities(problem: Problem, marginal: Posterior, peak: Peak) -> Approximation:
+def _with_abilities(start: Start) -> Approximation:
     """Add a coordinate for each person's ability, at its mean given the marginal peak."""
-    table, patterns, layout = marginal.table, marginal.patterns, marginal.layout
-    values = Density(marginal).values_at(peak.position)[None]
+    (problem, marginal, peak), values = start, start.values[None]
+    table, patterns = marginal.table, marginal.patterns
+    # Items are pinned to the abilities, so they must not move with the population.
+    takers = ability_of_takers(table, values[0])
+    marginal = replace(marginal, layout=marginal.layout.at_rest(*takers))
+    layout = lay_out(problem).at_rest(*takers)  # lets go of the spreads
     mass = Likelihood(
         patterns, marginal.grid, table.curves(values), table.population(values)
     ).posteriors()
@@ -156,19 +178,18 @@ def _with_abilities(problem: Problem, marginal: Posterior, peak: Peak) -> Approx
     persons = unmerged(problem.data, problem.members)[0]
     posterior = Posterior(table, layout, persons, marginal.grid, problem.data)
     frame = full_frame(Density(posterior), peak.position, CURVATURE_FLOOR)
-    return Approximation(posterior, frame, [peak], values[0])
+    return Approximation(posterior, marginal, frame, [peak], values[0])
 
 
 def approximate(
-    problem: Problem, rng: np.random.Generator, *, may_be_explicit: bool = False
+    start: Start, rng: np.random.Generator, *, may_be_explicit: bool = False
 ) -> Approximation:
     """Find the peaks, whiten at the highest, and fit the grid to draws well out in its tails."""
-    posterior, peak = first_peak(problem)
-    explicit = may_be_explicit and suits_explicit(problem, posterior.grid)
-    peaks = [peak] if explicit else other_peaks(posterior, peak, rng)
-    posterior = replace(posterior, layout=lay_out(problem))  # lets go of the spreads
-    if explicit:
-        return _with_abilities(problem, posterior, peak)
+    problem, marginal, peak = start
+    if may_be_explicit and suits_explicit(problem, marginal.grid):
+        return _with_abilities(start)
+    peaks = other_peaks(marginal, peak, rng)
+    posterior = replace(marginal, layout=lay_out(problem))  # lets go of the spreads
     density = Density(posterior)
     frame = full_frame(density, peaks[0].position, CURVATURE_FLOOR)
     density.use(frame)
@@ -179,8 +200,10 @@ def approximate(
     probes = np.vstack([tops, probes[np.isfinite(probes).all(axis=1)]])
     # The ladder takes care of a rare steep slope, so the usual draw need not pay for it.
     slopes, usual = posterior.table.first[:-1] + A, probes.copy()
-    usual[:, slopes] = np.minimum(probes[:, slopes], np.median(probes[:, slopes].max(axis=1)))
+    steepest = np.median(np.abs(probes[:, slopes]).max(axis=1))
+    usual[:, slopes] = probes[:, slopes].clip(-steepest, steepest)
     posterior = with_ladder(regridded(posterior, usual, GRID_TOLERANCE / 4), probes[:1])
     at = (posterior.table.curves(probes), posterior.table.population(probes))
     patterns, grid = with_windows(posterior.patterns, posterior.grid, *at, negligible=1e-6)
-    return Approximation(replace(posterior, patterns=patterns, grid=grid), frame, peaks, tops[0])
+    posterior = replace(posterior, patterns=patterns, grid=grid)
+    return Approximation(posterior, marginal, frame, peaks, tops[0])

@@ -61,8 +61,8 @@ def block_frame(density: Density, origin: Floats, floor: float) -> Frame:
     abilities = np.flatnonzero(block == ABILITY)[:, None]
     density.use(plain := Frame.plain(origin))
     cells = _block_cells(density, items, HELD, floor)
-    for slots in (shared, abilities):
-        cells += _block_cells(density, [slots], GRADIENT, floor) if slots.size else []
+    for slots, least in ((shared, floor), (abilities, floor / density.rough.unit**2)):
+        cells += _block_cells(density, [slots], GRADIENT, least) if slots.size else []
     return plain._replace(blocks=np.concatenate(cells))
 
 
@@ -79,7 +79,8 @@ def full_frame(density: Density, origin: Floats, floor: float) -> Frame:
     if (abilities := density.layout.block == ABILITY).any():
         # This origin is no joint mode, and a long search would find single items that only seem
         # loose. So a short one starts from the shift and the stretch themselves.
-        vector, passes = frame.whitened(origin + abilities * (1 + origin)), _PASSES_WITH_ABILITIES
+        moved = origin + abilities * (density.rough.unit + origin - density.rough.origin)
+        vector, passes = frame.whitened(moved), _PASSES_WITH_ABILITIES
     basis, images = np.zeros((2, min(passes, density.size), density.size))
     for k in range(len(basis)):
         vector = vector + 1e-6 * rng.normal(size=density.size)  # goes on where a subspace closes

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
+from scipy.special import ndtri
 
 from bayesirt.arrays import Floats, Ints, chunks
 from bayesirt.density.search import GRID_TOLERANCE
@@ -29,9 +30,27 @@ def _mixing(values: Floats) -> Floats:
     draws = np.ascontiguousarray(values.transpose(2, 0, 1))
     if draws.shape[1] == 1:  # R-hat compares chains, so a lone one is cut in two
         draws = draws[..., : draws.shape[2] // 2 * 2].reshape(len(draws), 2, -1)
-    bulk = array_stats.ess(draws, method="bulk")
+    # ArviZ's own "bulk" and "rank" methods give the same, but rank each parameter three times.
+    half = draws.shape[2] // 2
+    split = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
+    scores = _normal_scores(split)
+    folded = _normal_scores(np.abs(split - np.median(split, axis=(1, 2), keepdims=True)))
+    bulk = array_stats.ess(scores, method="identity")
+    r_hat = np.maximum(*(array_stats.rhat(each, method="identity") for each in (scores, folded)))
     tail = array_stats.ess(draws, method="tail", prob=0.05)
-    return np.column_stack([bulk, tail, array_stats.rhat(draws)])
+    return np.column_stack([bulk, tail, r_hat])
+
+
+def _normal_scores(draws: Floats) -> Floats:
+    """Replace each parameter's draws by the normal quantiles of their ranks. Ties share a rank."""
+    flat = draws.reshape(len(draws), -1)
+    count, order = flat.shape[1], flat.argsort(axis=1)
+    ordered, scores = np.take_along_axis(flat, order, axis=1), np.empty(flat.shape)
+    table = ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
+    for own, values, places in zip(scores, ordered, order, strict=True):
+        edges = np.flatnonzero(np.r_[True, values[1:] != values[:-1], True])
+        own[places] = np.repeat(table[edges[:-1] + edges[1:] - 1], np.diff(edges))
+    return np.where(np.isnan(ordered[:, -1:]), np.nan, scores).reshape(draws.shape)
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,6 +68,8 @@ class Diagnostics:
         The largest change in a person's log-likelihood on a finer, wider grid, at extreme draws.
     mended : tuple of str
         What the fit did after a check failed.
+    drifted : tuple of str
+        The anchors that the new responses contradict.
     """
 
     mixing: pd.DataFrame
@@ -57,6 +78,16 @@ class Diagnostics:
     at_depth_limit: int
     grid_error: float
     mended: tuple[str, ...] = ()
+    drifted: tuple[str, ...] = ()
+
+    @property
+    def drift(self) -> str:
+        """What is wrong with the anchors and what to try, or nothing."""
+        return bool(self.drifted) * (
+            f"These anchors do not fit the new responses, so the scale is in doubt: "
+            f"{listing(self.drifted, 40)}. If they have drifted, or are other items under the old "
+            "labels, hold only the rest with anchor_items=."
+        )
 
     @property
     def failures(self) -> dict[str, str]:
@@ -101,10 +132,12 @@ class Diagnostics:
 
     def __repr__(self) -> str:
         mended = f" It took {'; then '.join(self.mended)}." if self.mended else ""
+        mended += f" {self.drift}" if self.drifted else ""
         if failures := self.failures:
             return f"NOT CONVERGED. {' '.join(failures.values())}{mended}"
+        verdict = "ANCHORS DO NOT FIT, though the chains agree" if self.drifted else "Converged"
         return (
-            f"Converged: R-hat at most {self.mixing['r_hat'].max():.3f}, bulk ESS at least "
+            f"{verdict}: R-hat at most {self.mixing['r_hat'].max():.3f}, bulk ESS at least "
             f"{self.mixing['ess_bulk'].min():,.0f}, "
             f"tail ESS at least {self.mixing['ess_tail'].min():,.0f}, "
             f"{self.divergences} of {self.draws:,} draws divergent.{mended}"

@@ -10,16 +10,22 @@ from typing import Any, Unpack
 from bayesirt.inference.mode import find_mode
 from bayesirt.inference.result import Fit, load
 from bayesirt.inference.sampling import Sampler, one_blas_thread
-from bayesirt.priors.problem import Problem, pose
+from bayesirt.priors.posing import pose
+from bayesirt.priors.problem import Problem
 from bayesirt.priors.specification import Families, ModelOptions, Specification, specify
 from bayesirt.prob.bank import ItemBank
 
 
-def problem_from(data: Any, spec: Specification, *, allow_flat: bool = False) -> Problem:
-    """Pose a problem, opening the saved fit that its anchors may name."""
+def with_anchors_opened(spec: Specification) -> Specification:
+    """Open the saved fit that a specification's anchors may name."""
     if isinstance(spec.anchors, str | os.PathLike) and Path(spec.anchors).suffix.lower() == ".nc":
-        spec = replace(spec, anchors=load(spec.anchors))
-    return pose(data, spec, allow_flat=allow_flat)
+        return replace(spec, anchors=load(spec.anchors))
+    return spec
+
+
+def problem_from(data: Any, spec: Specification, *, allow_flat: bool = False) -> Problem:
+    """Pose a problem, whose anchors may be a saved fit."""
+    return pose(data, with_anchors_opened(spec), allow_flat=allow_flat)
 
 
 def fit(
@@ -44,9 +50,9 @@ def fit(
     family : str, or mapping from item to str
         Rasch, 1PL, 2PL, 3PL, 4PL, GRM, PCM, GPCM or GPCM2.
     priors : mapping, optional
-        From a, b, c, d or sigma (or mean, sd, coefficient) to a `Prior`, or to a number that
-        fixes the parameter. For items, also a mapping from item to either, or a list with an
-        entry a step.
+        From a, b, c, d or sigma (or offset, mean, sd, coefficient) to a `Prior` on that parameter,
+        or to a number that fixes it. For items, also a mapping from item to either, or a list
+        with an entry a step.
     options : int, or mapping from item to int, optional
         The number of answer options, which centres the prior of c on a blind guess.
     D : float, default 1
@@ -64,10 +70,16 @@ def fit(
         The group that sets the scale. By default the first in sorted order.
     covariates : str or list of str, optional
         Facts about persons, numeric or categorical, on which ability is regressed.
-    weights : str or array_like, optional
-        Sampling weights, which are scaled to sum to the number of persons.
+    weights, clusters, strata : str, Series or array_like, optional
+        The survey's design, for which the intervals then allow: a column's name, or a value for
+        each person. A Series is matched by label.
+    equivalent_groups : bool, default False
+        Take the persons on forms that share no item as alike, since chance assigned the forms.
     anchors : ItemBank, Fit, or a file of either, optional
-        Items to fix at known values. The population's mean and SD are then estimated.
+        Items to hold at known values, with their coding, their scale and a fit's uncertainty.
+        The population's mean and SD are then estimated.
+    anchor_items : str or list of str, optional
+        Which of those to hold. By default all that the data have.
     pooling : bool, default False
         Learn the priors of a, b and c from the test.
     draws, chains : int, default 1000 and 4

@@ -5,10 +5,12 @@ import numpy as np
 from bayesirt.arrays import Floats
 from bayesirt.density.density import Density, Posterior
 from bayesirt.density.layout import first_position
-from bayesirt.density.search import Peak, climb, error_at, first_peak, regridded
+from bayesirt.density.orientation import oriented
+from bayesirt.density.search import Peak, climb, error_at, regridded
 from bayesirt.errors import ConvergenceWarning, InputError, listing, warn
-from bayesirt.priors.parameters import ParameterTable
+from bayesirt.priors.parameters import FIRST_B, ParameterTable
 from bayesirt.priors.problem import Problem
+from bayesirt.priors.takers import to_stated
 from bayesirt.prob.bank import ItemBank
 
 # The log Jacobian is a barrier that keeps estimates inside their bounds. It fades to nothing.
@@ -17,7 +19,7 @@ _TOLERANCE = 1e-4  # of the grid, in a person's log-likelihood
 
 
 def find_mode(problem: Problem) -> ItemBank:
-    """Maximise the density of the parameters as they are reported, with no Jacobian."""
+    """Maximise the density of the quantities that the priors are stated on, with no Jacobian."""
     table = problem.table
     if any(row.spread >= 0 for row in table.rows):
         raise InputError(
@@ -31,7 +33,8 @@ def find_mode(problem: Problem) -> ItemBank:
             )
     if not table.free_rows:
         return problem.bank(table.complete(np.zeros(0)))
-    posterior, peak = first_peak(problem)
+    problem, posterior, peak = oriented(problem)
+    table = problem.table
     starts = [peak]
     if any(row.name in ("c", "d") and not row.step for row in table.free_rows):
         # Asymptotes give several peaks. The barrier favours steep ones, so one climb avoids it.
@@ -65,11 +68,12 @@ def _settle(posterior: Posterior, peak: Peak) -> tuple[Peak, Floats]:
 
 def _at_bounds(table: ParameterTable, values: Floats) -> list[str]:
     stopped = []
-    for row, value in zip(table.free_rows, values[table.free], strict=True):
+    for row, value in zip(table.free_rows, to_stated(table, values)[table.free], strict=True):
         relative = 2e-3 if row.range[1] > 1 else 0  # an asymptote's bounds are absolute
+        least = 1e-4 / (table.rough.unit if row.name == "a" and not row.relative else 1)
         for bound in row.kernel[:2]:
-            if np.isfinite(bound) and abs(value - bound) < 1e-4 + relative * abs(bound):
-                stopped.append(f"{row.label} = {bound:g}")
+            if np.isfinite(bound) and abs(value - bound) < least + relative * abs(bound):
+                stopped.append(f"{row.label} = {-bound if row.mirrored else bound:g}")
     return stopped
 
 
@@ -77,5 +81,6 @@ def _strictly_ordered(table: ParameterTable, values: Floats) -> Floats:
     """Part thresholds that have met around an unused category, by a rounding error's worth."""
     for at, row in enumerate(table.rows):
         if row.step > 1 and row.free and table.families[row.item] == "GRM":
-            values[at] = max(values[at], values[at - 1] + 1e-9)
+            sign = table.signs[at - row.step - FIRST_B + 1]
+            values[at] = sign * max(sign * values[at], sign * values[at - 1] + 1e-9)
     return values

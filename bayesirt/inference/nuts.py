@@ -41,12 +41,14 @@ class Tuning(NamedTuple):
     tune: int
     target_accept: float
     max_depth: int = 10
+    coordinates: int = 0  # how many of each draw's plain coordinates to keep
 
 
 class Chains(NamedTuple):
     """Draws of the free parameters and the sampler's statistics, by chain and draw."""
 
     values: Floats
+    positions: Floats
     statistics: dict[str, Any]
     ends: Floats  # each chain's last whitened position
 
@@ -56,7 +58,9 @@ class Chains(NamedTuple):
             name: np.hstack([early, later.statistics[name]])
             for name, early in self.statistics.items()
         }
-        return Chains(np.hstack([self.values, later.values]), joined, later.ends)
+        values = np.hstack([self.values, later.values])
+        positions = np.hstack([self.positions, later.positions])
+        return Chains(values, positions, joined, later.ends)
 
 
 _EXPAND = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_uint64] * 2, *[ctypes.c_void_p] * 3)
@@ -84,20 +88,25 @@ def _nutpie_model(density: Density, after_draw: Any, start: Floats) -> Any:
 class _Chain:
     """One chain, which keeps its own draws so that progress can be read off it."""
 
-    def __init__(self, posterior: Posterior, frame: Frame, tuning: Tuning, values: Floats) -> None:
-        self._posterior, self._frame, self._tuning, self._values = posterior, frame, tuning, values
+    def __init__(
+        self, posterior: Posterior, frame: Frame, tuning: Tuning, values: Floats, positions: Floats
+    ) -> None:
+        self._posterior, self._frame, self._tuning = posterior, frame, tuning
+        self._values, self._positions = values, positions
         self.done = 0
         self.end = np.zeros(len(frame.origin))
 
     def run(self, start: Floats, seed: int, stop: threading.Event) -> dict[str, Any]:
         density, free = Density(self._posterior, self._frame), self._posterior.table.free
-        draws, tune, target_accept, max_depth = self._tuning
+        draws, tune, target_accept, max_depth, coordinates = self._tuning
         end, size = self.end.ctypes.data, self.end.nbytes
 
         def keep(_size: int, _expanded: int, x: int, _out: int, _description: int) -> int:
             ctypes.memmove(end, x, size)
             if self.done >= tune:
                 self._values[self.done - tune] = density.values(self.end)[free]
+                if coordinates:
+                    self._positions[self.done - tune] = density.position(self.end)[:coordinates]
             self.done += 1
             return 0
 
@@ -131,7 +140,8 @@ def run_chains(
 ) -> Chains:
     """Run a chain from each start. Ctrl-C stops them all and is raised, so no part is returned."""
     values = np.empty((len(starts), tuning.draws, len(posterior.table.free)))
-    chains = [_Chain(posterior, frame, tuning, own) for own in values]
+    positions = np.empty((len(starts), tuning.draws, tuning.coordinates))
+    chains = [_Chain(posterior, frame, tuning, *own) for own in zip(values, positions, strict=True)]
     seeds, stop = rng.integers(2**63, size=len(starts)).tolist(), threading.Event()
     console = Console(file=sys.stderr) if sys.stderr else Console()
     visible = progress is not None and (console.is_terminal or console.is_jupyter)
@@ -149,4 +159,4 @@ def run_chains(
             stop.set()
     results = [run.result() for run in runs]
     statistics = {name: np.array([result[name] for result in results]) for name in results[0]}
-    return Chains(values, statistics, np.array([chain.end for chain in chains]))
+    return Chains(values, positions, statistics, np.array([chain.end for chain in chains]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,7 @@ from bayesirt.inference.diagnostics import Diagnostics
 from bayesirt.inference.storage import Stored, draws_tree, read_fit, write_fit
 from bayesirt.priors.problem import Problem
 from bayesirt.prob.bank import ItemBank
-from bayesirt.quadrature.calibration import Calibration
+from bayesirt.prob.calibration import Calibration
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +38,9 @@ class Fit:
         Prints the verdict on convergence.
     settings : mapping
         The seed, the sampler's settings and the libraries' versions.
+    sampled : ndarray or None
+        The draws as the sampler gave them, if `values` were widened for a survey's design or for
+        the anchors' uncertainty.
     """
 
     problem: Problem
@@ -45,11 +48,25 @@ class Fit:
     statistics: Mapping[str, Any]
     diagnostics: Diagnostics
     settings: Mapping[str, Any]
+    sampled: Floats | None = None
 
     @property
     def data(self) -> Responses:
         """The responses that were fitted."""
         return self.problem.data
+
+    @property
+    def weights(self) -> Floats | None:
+        """Each person's sampling weight, scaled to sum to the effective sample size."""
+        return self.problem.weights
+
+    @cached_property
+    def as_sampled(self) -> Fit:
+        """The fit before any widening, whose draws are those of its likelihood and its priors."""
+        if self.sampled is None:
+            return self
+        problem = replace(self.problem, held_draws=None, design=None)
+        return replace(self, problem=problem, values=self.sampled, sampled=None)
 
     @property
     def converged(self) -> bool:
@@ -68,11 +85,13 @@ class Fit:
 
     @cached_property
     def calibration(self) -> Calibration:
-        """The draws as curves and a population."""
-        table, left_out = self.problem.table, self.problem.left_out
-        values = table.completed(self.draws)
-        population = table.population(values)
-        return Calibration(self.data.codings, table.curves(values), population, self.data, left_out)
+        """The draws of the items and the population, with their coding and scale."""
+        problem = self.problem
+        known = problem.calibration_at(problem.table.completed(self.draws))
+        if problem.held_draws is None:
+            return known
+        held = problem.held_draws.draw(problem.held_draw_for(known.draws))
+        return replace(known, curves=known.curves.replaced(problem.held_positions, held))
 
     def summary(self, prob: float = 0.9) -> pd.DataFrame:
         """Summarise each parameter that was estimated.
@@ -99,8 +118,18 @@ class Fit:
         return table.join(self.diagnostics.mixing.reset_index(drop=True))
 
     def bank(self) -> ItemBank:
-        """Return the items and the population at their posterior means."""
-        return self.problem.bank(self.problem.table.complete(self.draws.mean(axis=0)))
+        """Return the calibration at its posterior means.
+
+        Returns
+        -------
+        ItemBank
+            With the fit's coding, population and scale. Each b follows from the means of the slope
+            and the intercept, so for a weak item it differs from the mean of b in `summary`.
+        """
+        table = self.problem.table
+        means = table.complete(self.draws.mean(axis=0))
+        means[: table.first[-1]] = table.values_of(self.calibration.curves.averaged())
+        return self.problem.bank(table.complete(means[table.free]))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit, its responses and its persons' labels and facts as one netCDF file.
@@ -110,7 +139,7 @@ class Fit:
         path : path
             A file of that name is replaced only once the new one is complete.
         """
-        stored = Stored(self.problem, self.values, self.statistics, self.diagnostics, self.settings)
+        stored = Stored(*(getattr(self, name) for name in Stored._fields))
         write_fit(stored, self.idata, path)
 
     @property
@@ -131,7 +160,7 @@ class Fit:
             float_format="{:.3f}".format,
             formatters=dict.fromkeys(["ess_bulk", "ess_tail"], "{:.0f}".format),
         )
-        return f"{self.title}. {self.problem.table.identification}\n\n{table}\n\n{self.diagnostics}"
+        return f"{self.title}. {self.problem.description}\n\n{table}\n\n{self.diagnostics}"
 
     def __repr__(self) -> str:
         return self.describe()

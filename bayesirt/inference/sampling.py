@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from bayesirt.arrays import Floats
 from bayesirt.density.density import Posterior
+from bayesirt.density.orientation import oriented
 from bayesirt.density.search import (
     GRID_TOLERANCE,
     Approximation,
@@ -24,8 +25,10 @@ from bayesirt.density.search import (
 )
 from bayesirt.errors import ConvergenceWarning, InputError, warn, whole_number
 from bayesirt.inference.diagnostics import Diagnostics, mixing_table
+from bayesirt.inference.misfit import drifted_anchors
 from bayesirt.inference.nuts import Chains, Tuning, run_chains
 from bayesirt.inference.result import Fit
+from bayesirt.inference.widening import needs_widening, widened
 from bayesirt.priors.parameters import A
 from bayesirt.priors.problem import Problem
 
@@ -73,13 +76,24 @@ class Sampler:
         fresh = np.random.default_rng().integers(2**31)
         seed = whole_number("seed", fresh if self.seed is None else self.seed, 0)
         rng, mends = np.random.default_rng(seed), MOST_MENDS * self.mend
+        settings = {"seed": seed, "chains": chains, "draws": draws, "tune": tune}
+        settings |= {"target_accept": self.target_accept, "versions": _versions()}  # type: ignore[dict-item]
+        widen = needs_widening(problem)
         with one_blas_thread():
-            near = approximate(problem, rng, may_be_explicit=True)
+            start = oriented(problem)
+            problem, near = start.problem, approximate(start, rng, may_be_explicit=True)
+            tuning = tuning._replace(coordinates=widen * near.marginal.layout.size)
             result, diagnostics = _run(near, tuning, chains, rng, cores, mends, self.progress)
+            fit = Fit(problem, result.values, result.statistics, diagnostics, settings)
+            if widen:
+                values = widened(problem, near, result.positions)
+                fit = replace(fit, values=values, sampled=result.values)
+            if drifted := drifted_anchors(fit):
+                fit = replace(fit, diagnostics=replace(diagnostics, drifted=drifted))
+                warn(fit.diagnostics.drift)
         if diagnostics.failures:
             warn(str(diagnostics), ConvergenceWarning)
-        settings = {"seed": seed, "chains": chains, **tuning._asdict(), "versions": _versions()}
-        return Fit(problem, result.values, result.statistics, diagnostics, settings)
+        return fit
 
 
 def _available_cores() -> int:
@@ -144,8 +158,7 @@ def _extreme_draws(posterior: Posterior, values: Floats) -> Floats:
     """Return the draws that strain the grids most: the steepest, widest, narrowest and farthest."""
     table, draws = posterior.table, values.reshape(-1, values.shape[-1])
     names = np.array([row.name for row in table.free_rows])
-    free_slopes = [table.rows[first + A].free for first in table.first[:-1]]
-    slopes = draws[:, names == "a"] * table.item_D[free_slopes]
+    slopes = np.abs(draws[:, names == "a"]) * table.item_D[table.estimated[:, A]]
     steepest = slopes.max(axis=1, initial=0)
     strains = [np.vecdot(slopes, slopes)]
     strains += [steepest * (steepest <= grid.steepest) for grid in posterior.grid.ladder()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,19 +14,26 @@ import pandas as pd
 import xarray as xr
 
 from bayesirt.arrays import Floats
-from bayesirt.data.coding import Coding
+from bayesirt.codes import Coding
+from bayesirt.data.findings import reversed_items
 from bayesirt.data.responses import Responses
+from bayesirt.data.survey import Design
 from bayesirt.data.writing import replacing
 from bayesirt.errors import InputError
 from bayesirt.inference.diagnostics import Diagnostics
+from bayesirt.inference.format_1 import described_as_format_2, part_offsets_from_asymptotes
+from bayesirt.priors.defaults import RoughScale
 from bayesirt.priors.labelling import variables
 from bayesirt.priors.parameters import Parameter, ParameterTable
 from bayesirt.priors.prior import Prior
 from bayesirt.priors.problem import Problem
-from bayesirt.prob.population import Population, Term
+from bayesirt.priors.takers import takers_of
+from bayesirt.prob.calibration import Reference
+from bayesirt.prob.population import Population
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _OWN_GROUPS = ("model", "responses", "facts")
+_CURVES = ("slope", "steps", "c", "d")
 _SAMPLE = ("chain", "draw")
 
 
@@ -38,6 +45,7 @@ class Stored(NamedTuple):
     statistics: Mapping[str, Any]
     diagnostics: Diagnostics
     settings: Mapping[str, Any]
+    sampled: Floats | None
 
 
 def labelled_draws(table: ParameterTable, values: Floats) -> xr.Dataset:
@@ -74,6 +82,11 @@ def write_fit(stored: Stored, idata: xr.DataTree, path: str | os.PathLike[str]) 
     }
     if problem.weights is not None:
         arrays["weight"] = ("person", problem.weights)
+    if problem.design is not None:
+        arrays |= {
+            "unit": ("person", problem.design.unit),
+            "stratum": ("units", problem.design.stratum),
+        }
     description = {
         **_describe_table(problem.table),
         "codings": {item: asdict(coding) for item, coding in data.codings.items()},
@@ -82,13 +95,22 @@ def write_fit(stored: Stored, idata: xr.DataTree, path: str | os.PathLike[str]) 
         "facts": list(data.facts.columns),
         "notes": problem.notes,
         "left_out": problem.left_out,
+        "held": problem.held,
+        "backwards": problem.backwards or (),
+        "inherited": problem.inherited,
         "diagnostics": {
             name: value for name, value in vars(diagnostics).items() if name != "mixing"
         },
         "settings": dict(stored.settings),
     }
     mixing = {name: ("parameter", column.to_numpy()) for name, column in diagnostics.mixing.items()}
-    groups["model"] = xr.Dataset({"description": json.dumps(description), **mixing})
+    numbers: dict[str, Any] = {"takers": (("item", "term"), problem.table.takers)}
+    if stored.sampled is not None:
+        numbers["sampled"] = ((*_SAMPLE, "parameter"), stored.sampled)
+    for name in () if problem.held_draws is None else _CURVES:
+        along = "held_step" if name == "steps" else "held_item"
+        numbers[f"held_{name}"] = (("held_draw", along), getattr(problem.held_draws, name))
+    groups["model"] = xr.Dataset({"description": json.dumps(description), **mixing, **numbers})
     groups["responses"] = xr.Dataset(arrays | _encoded("label", data.persons.to_series()))
     facts = [_encoded(f"fact_{at}", column) for at, (_, column) in enumerate(data.facts.items())]
     groups["facts"] = xr.Dataset({name: array for each in facts for name, array in each.items()})
@@ -115,7 +137,6 @@ def _decoded(name: str, group: Any) -> Any:
 
 
 def _describe_table(table: ParameterTable) -> dict[str, Any]:
-    layout = table.layout
     return {
         "families": dict(table.families),
         "D": table.D,
@@ -124,33 +145,19 @@ def _describe_table(table: ParameterTable) -> dict[str, Any]:
             | {"prior": row.prior.to_dict() if isinstance(row.prior, Prior) else row.prior}
             for row in table.rows
         ],
-        "population": {
-            "column": layout.column,
-            "groups": layout.groups,
-            "terms": [term._asdict() for term in layout.terms],
-            "moments": layout.moments.tolist(),
-            "inherited_unit": layout.inherited_unit,
-        },
+        "population": table.population(table.fixed).to_dict(),
+        "rough": table.rough,
     }
 
 
-def _rebuild_table(described: dict[str, Any]) -> ParameterTable:
+def _rebuild_table(described: dict[str, Any], takers: Floats) -> ParameterTable:
     rows = []
     for row in described["parameters"]:
         prior = row.pop("prior")
         prior = Prior(prior.pop("distribution"), **prior) if isinstance(prior, dict) else prior
         rows.append(Parameter(prior=prior, **row))
-    people = described["population"]
-    layout = Population(
-        np.zeros(1),
-        np.ones(1),
-        column=people["column"],
-        groups=tuple(people["groups"]),
-        terms=tuple(Term(**term | {"levels": tuple(term["levels"])}) for term in people["terms"]),
-        moments=np.array(people["moments"]),
-        inherited_unit=people["inherited_unit"],
-    )
-    return ParameterTable(described["families"], described["D"], tuple(rows), layout)
+    layout, rough = Population.from_dict(described["population"]), RoughScale(*described["rough"])
+    return ParameterTable(described["families"], described["D"], tuple(rows), layout, takers, rough)
 
 
 def read_fit(path: str | os.PathLike[str]) -> tuple[Stored, xr.DataTree]:
@@ -162,7 +169,7 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[Stored, xr.DataTree]:
         tree = xr.load_datatree(file, engine="h5netcdf")
         version = tree.attrs["bayesirt_format"]
         if version <= FORMAT_VERSION:
-            return _rebuild(tree), tree.drop_nodes(_OWN_GROUPS)
+            return _rebuild(tree, version), tree.drop_nodes(_OWN_GROUPS)
     except (OSError, KeyError, ValueError, TypeError, IndexError) as error:
         raise InputError(f"{file.name} is not a saved bayesirt fit, or is damaged.") from error
     raise InputError(
@@ -171,9 +178,10 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[Stored, xr.DataTree]:
     )
 
 
-def _rebuild(tree: Any) -> Stored:
+def _rebuild(tree: Any, version: int) -> Stored:
     described, stored = json.loads(tree["model"]["description"].item()), tree["responses"]
-    table = _rebuild_table(described)
+    if version == 1:
+        described = described_as_format_2(described)
     persons = pd.Index(_decoded("label", stored), name=described["person_id"])
     facts = {
         name: _decoded(f"fact_{at}", tree["facts"]) for at, name in enumerate(described["facts"])
@@ -185,9 +193,28 @@ def _rebuild(tree: Any) -> Stored:
         facts=pd.DataFrame(facts, persons),
         options=described["options"],
     )
+    model, weights = tree["model"], stored["weight"].values if "weight" in stored else None
+    table = _rebuild_table(described, model["takers"].values if version > 1 else np.zeros(0))
     _check_indices(data, table)
-    weights = stored["weight"].values if "weight" in stored else None
-    problem = Problem(table, data, weights, tuple(described["notes"]), tuple(described["left_out"]))
+    if version == 1:
+        members = table.layout.membership(data.facts)
+        table = replace(table, takers=takers_of(data, members, table.layout, weights))
+        part_offsets_from_asymptotes(tree, table)
+    problem = Problem(
+        table,
+        data,
+        weights,
+        Design(stored["unit"].values, stored["stratum"].values) if "unit" in stored else None,
+        notes=tuple(described["notes"]),
+        left_out=tuple(described["left_out"]),
+        held=tuple(described["held"]),
+        inherited=described["inherited"] and Reference(*described["inherited"]),
+        backwards=tuple(described["backwards"] if version > 1 else reversed_items(data)),
+    )
+    if "held_slope" in model:
+        shapes = table.curves(table.fixed).subset(problem.held_positions)
+        draws = replace(shapes, **{name: model[f"held_{name}"].values for name in _CURVES})
+        problem = replace(problem, held_draws=draws)
 
     posterior = tree["posterior"]
     values = np.empty((*(posterior.sizes[name] for name in _SAMPLE), len(table.free)))
@@ -196,8 +223,12 @@ def _rebuild(tree: Any) -> Stored:
     statistics = {name: array.values for name, array in tree["sample_stats"].data_vars.items()}
     columns = {name: tree["model"][name].values for name in ("ess_bulk", "ess_tail", "r_hat")}
     mixing = pd.DataFrame(columns, [row.label for row in table.free_rows])
-    checks = described["diagnostics"] | {"mended": tuple(described["diagnostics"]["mended"])}
-    return Stored(problem, values, statistics, Diagnostics(mixing, **checks), described["settings"])
+    checks = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in described["diagnostics"].items()
+    }
+    sampled = model["sampled"].values if "sampled" in model else None
+    diagnostics = Diagnostics(mixing, **checks)  # type: ignore[arg-type]
+    return Stored(problem, values, statistics, diagnostics, described["settings"], sampled)
 
 
 def _check_indices(data: Responses, table: ParameterTable) -> None:

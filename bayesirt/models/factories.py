@@ -4,6 +4,7 @@ from typing import Any, Literal, Protocol, Unpack
 
 import pymc as pm
 
+from bayesirt.density.orientation import oriented
 from bayesirt.errors import InputError
 from bayesirt.inference.fitting import problem_from
 from bayesirt.models.likelihood import observe
@@ -34,15 +35,17 @@ def mixed(
     Returns
     -------
     pymc.Model
-        With ``a``, ``b``, ``c`` and ``d`` labelled by item. The observed variable ``responses``
-        is persons by items, with -1 for no response, and has one log-likelihood a person.
+        With ``a``, ``b``, ``c`` and ``d`` labelled by item, and ``u`` and ``t``, which have the
+        default priors. The observed variable ``responses`` is persons by items,
+        with -1 for no response, and has one log-likelihood a person.
     """
     if ability not in ("marginal", "explicit"):
         raise InputError(f'ability must be "marginal" or "explicit", not {ability!r}.')
     problem = problem_from(data, specify(family, model))
     problem.require_proper()
+    start = oriented(problem)
     with pm.Model(coords={"person": problem.data.persons, "item": problem.data.items}) as made:
-        observe(problem, declare(problem.table), explicit=ability == "explicit")
+        observe(start, declare(start.problem.table), explicit=ability == "explicit")
     return made
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesirt.density.search import approximate
+from bayesirt.density.search import Start, approximate
 from bayesirt.priors.problem import Problem
 from bayesirt.prob.curves import Curves, category_log_probs
 from bayesirt.quadrature.likelihood import Grid
@@ -19,13 +19,13 @@ def log_prob_table(curves: Curves, theta: Any) -> Any:
     return pt.concatenate(values)[np.argsort(np.concatenate(rows))]
 
 
-def observe(problem: Problem, parameters: Any, *, explicit: bool) -> None:
+def observe(start: Start, parameters: Any, *, explicit: bool) -> None:
     """Add ``responses`` to the current model, and ``theta`` if it is `explicit`."""
-    table = problem.table
-    members = problem.members
+    problem = start.problem
+    table, members = problem.table, problem.members
     observed = problem.data.matrix().astype(np.int64)
     shapes = table.curves(np.zeros(len(table.rows)))
-    grid = None if explicit else _grid(problem)
+    grid = None if explicit else _grid(start)
 
     def logp(responses: Any, values: Any, *theta: Any) -> Any:
         chosen = pt.eq(responses[..., shapes.row_item], shapes.row_score).astype(float)
@@ -62,9 +62,9 @@ def observe(problem: Problem, parameters: Any, *, explicit: bool) -> None:
     )
 
 
-def _grid(problem: Problem) -> Grid:
+def _grid(start: Start) -> Grid:
     """Return a grid for the whole posterior, in SDs of ability where there is one population."""
-    near = approximate(problem, np.random.default_rng(0))
+    problem, near = start.problem, approximate(start, np.random.default_rng(0))
     grid = near.posterior.grid
     if problem.table.layout.structured:
         return Grid.spanning(grid.low, grid.high, grid.spacing / 2)

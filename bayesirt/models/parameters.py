@@ -12,6 +12,7 @@ from bayesirt.priors.distributions import IDENTITY, LOG
 from bayesirt.priors.drawing import Tied, cut_quantiles, tied_rows
 from bayesirt.priors.labelling import Variable, variables
 from bayesirt.priors.parameters import Parameter, ParameterTable
+from bayesirt.priors.takers import from_stated
 
 
 def declare(table: ParameterTable) -> Any:
@@ -21,24 +22,32 @@ def declare(table: ParameterTable) -> Any:
         model.add_coords(
             {dim: labels for dim, labels in variable.coords.items() if dim not in model.coords}
         )
-    values = pt.as_tensor(table.fixed.copy())
+    stated = pt.as_tensor(table.fixed.copy())
+    for name, variable in shown.items():
+        if not np.isin(variable.rows, table.free).any():
+            fixed = pm.Data(name, table.fixed[variable.rows], dims=tuple(variable.coords))
+            stated = stated[variable.rows].set(fixed)
     for alike in _batches(table):
         rows = np.array([tied.rows for tied in alike])
-        name = "_".join(dict.fromkeys(table.rows[at].name for at in rows[0]))
-        whole = shown.get(name)
+        first = [table.rows[at] for at in rows[0]]
+        name = "_".join(dict.fromkeys(_name(table, row) for row in first))
+        whole = shown.get(table.variable(first[0]))
         if whole is None or not np.array_equal(whole.rows.ravel(), rows.ravel()):
             taken = sum(each.name.startswith(f"{name}_free") for each in model.free_RVs)
             name, whole = f"{name}_free{taken or ''}", None
-        values = values[rows.ravel()].set(_random(name, table, alike, values, whole).ravel())
+        stated = stated[rows.ravel()].set(_random(name, table, alike, stated, whole).ravel())
+    values = from_stated(table, stated, pt)
     for name, variable in shown.items():
-        if name in model.named_vars:
-            continue
-        if np.isin(variable.rows, table.free).any():
+        if name not in model.named_vars:
             pm.Deterministic(name, values[variable.rows], dims=tuple(variable.coords))
-        else:
-            fixed = table.fixed[variable.rows]
-            values = values[variable.rows].set(pm.Data(name, fixed, dims=tuple(variable.coords)))
     return values
+
+
+def _name(table: ParameterTable, row: Parameter) -> str:
+    """Return the name of the quantity that has the row's prior."""
+    if row.relative:
+        return {"a": "u", "b": "t", "d": "t_offset"}[row.name]
+    return "a_size" if row.mirrored else table.variable(row)
 
 
 def _batches(table: ParameterTable) -> list[list[Tied]]:
@@ -46,7 +55,9 @@ def _batches(table: ParameterTable) -> list[list[Tied]]:
     batches: dict[Any, list[Tied]] = {}
     for tied in tied_rows(table):
         rows = [table.rows[at] for at in tied.rows]
-        kinds = tuple((row.name, row.distribution.distribution, row.centre >= 0) for row in rows)
+        kinds = tuple(
+            (_name(table, row), row.distribution.distribution, row.centre >= 0) for row in rows
+        )
         batches.setdefault((tied.constraint, tied.bounds, kinds), []).append(tied)
     return list(batches.values())
 

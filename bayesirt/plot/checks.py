@@ -54,7 +54,8 @@ def empirical(
     table = empirical_curves(fit, known.items, bins, prob=prob)
     top = int(known.curves.first_step[-1])
     ax = single(ax)
-    theta = ability_axis(known, (table["theta"].min() - 0.7, table["theta"].max() + 0.7))
+    margin = 0.7 * known.population.pooled().sd.mean()
+    theta = ability_axis(known, (table["theta"].min() - margin, table["theta"].max() + margin))
     handles = [
         *ax.plot(
             table["theta"],
@@ -80,7 +81,7 @@ def empirical(
     ax.plot(table["theta"], table["predicted"], color=BLUE)
     legend(ax, handles)
     ax.set(
-        xlabel=f"{ABILITY}, from the sum score",
+        xlabel=f"{ABILITY}, as estimated",
         ylabel="Mean score" if top > 1 else "Proportion correct",
     )
     ax.set(ylim=(-0.03 * top, 1.03 * top), title=text(known.items[0], 60))
@@ -121,7 +122,7 @@ def score_distribution(fit: Fit | ModelFit, *, ax: Axes | None = None) -> Axes:
 
 
 def pairs(fit: Fit | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Map how far each pair's Q3 is from its prediction, with a dot on the flagged pairs.
+    """Map each pair's correlation at equal ability, with a dot on the flagged pairs.
 
     Parameters
     ----------
@@ -141,7 +142,7 @@ def pairs(fit: Fit | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     )
     first, second = (labels.get_indexer(table[column]) for column in ("item1", "item2"))
     excess = np.full((len(labels), len(labels)), np.nan)
-    excess[first, second] = excess[second, first] = table["q3"] - table["q3_predicted"]
+    excess[first, second] = excess[second, first] = table["dependence"]
     image = ax.imshow(
         excess,
         cmap=colormaps["RdBu_r"].with_extremes(bad="0.85"),
@@ -159,7 +160,9 @@ def pairs(fit: Fit | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     )
     label_items(ax.xaxis, labels, 36, rotation=90)
     label_items(ax.yaxis, labels, 36)
-    ax.figure.colorbar(image, ax=ax, shrink=0.7, extend="both", label="Q3, observed less predicted")
+    ax.figure.colorbar(
+        image, ax=ax, shrink=0.7, extend="both", label="Correlation at equal ability"
+    )
     return ax
 
 

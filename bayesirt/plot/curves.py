@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from bayesirt.arrays import Floats
-from bayesirt.data.cells import shown
+from bayesirt.codes import shown
 from bayesirt.data.options import Names, as_list
+from bayesirt.data.sources import Source, calibration_of
 from bayesirt.errors import InputError, listing
 from bayesirt.plot.style import (
     ABILITY,
@@ -26,8 +27,8 @@ from bayesirt.plot.style import (
     text,
 )
 from bayesirt.prob.bank import ItemBank
+from bayesirt.prob.calibration import Calibration
 from bayesirt.prob.item import Item
-from bayesirt.quadrature.calibration import Calibration, Source, calibration_of
 
 MOST_OVERLAID = 7
 _MARKS = ("b", "asymptotes", "crossings")
@@ -78,11 +79,9 @@ def icc(
     sources: Mapping[str, Any] = (
         source if isinstance(source, Mapping) and not isinstance(source, ItemBank) else {"": source}
     )
-    first = calibration_of(next(iter(sources.values()))).form(items)
+    first = calibration_of(next(iter(sources.values())), items)
     labels, theta = first.items, ability_axis(first, limits, 121 if len(first.items) < 30 else 61)
-    knowns = {
-        name: calibration_of(each).thinned(DRAWS).form(labels) for name, each in sources.items()
-    }
+    knowns = {name: calibration_of(each, labels).thinned(DRAWS) for name, each in sources.items()}
     if grid is None:
         grid = len(labels) > MOST_OVERLAID and not isinstance(ax, Axes)
     binary = first.curves.categories.max() == 2
@@ -94,7 +93,7 @@ def icc(
             for n, (known, at, name) in enumerate(lines)
         ]
         if marks:
-            _mark(ax, [known.averaged().form([labels[at]]) for known, at, _ in lines], marks, theta)
+            _mark(ax, [known.averaged().only([labels[at]]) for known, at, _ in lines], marks, theta)
         ax.set(xlim=(theta[0], theta[-1]), ylim=(-0.02, 1.02))
         return handles
 
@@ -201,7 +200,7 @@ def categories(
 
 def one_item(source: Source, item: str | None) -> Calibration:
     """Return the draws of just one item."""
-    known = calibration_of(source).form(item)
+    known = calibration_of(source, item)
     if len(known.items) > 1:
         raise InputError(f"This plot is of one item. Name one of {listing(known.items)}.")
     return known

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from bayesirt.arrays import Ints
 from bayesirt.data.options import Names, as_list
+from bayesirt.data.sources import Source, calibration_of, fitted_data, responses_for
 from bayesirt.errors import InputError, interval_ends, listing
 from bayesirt.plot.style import (
     ABILITY,
@@ -20,9 +21,8 @@ from bayesirt.plot.style import (
     panels,
     single,
 )
-from bayesirt.quadrature.calibration import Calibration, Source, calibration_of
+from bayesirt.prob.calibration import Calibration
 from bayesirt.scoring.persons import posterior_summaries
-from bayesirt.scoring.precision import normal_weights
 
 _TITLES = {
     "a": "Slope D a",
@@ -35,7 +35,7 @@ _MARKERS = "osD^v<>"
 
 def _step_positions(known: Calibration) -> tuple[Ints, Ints]:
     """Return the item and the number, from 0, of each step."""
-    item = np.repeat(np.arange(len(known.items)), known.curves.categories - 1)
+    item = known.curves.step_item
     return item, np.arange(len(item)) - known.curves.first_step[item]
 
 
@@ -63,9 +63,12 @@ def forest(
     Figure
         It grows with the number of items, so that every label can be read.
     """
-    known = calibration_of(source).thinned(1000).form(items)
+    known = calibration_of(source, items).thinned(1000)
     curves, count = known.curves, len(known.items)
-    draws = {"a": curves.slope, "b": curves.steps, "c": curves.c, "d": curves.d}
+    draws, centres = (
+        {"a": each.slope, "b": each.steps, "c": each.c, "d": each.d}
+        for each in (curves, curves.averaged())
+    )
     had = {
         "a": np.full(count, np.ptp(curves.slope) > 0),
         "b": np.ones(curves.steps.shape[1], bool),
@@ -94,7 +97,7 @@ def forest(
             )
             panel.hlines(y, lower[own], upper[own], color=colour, linewidth=1.2)
             handles += panel.plot(
-                draws[name].mean(axis=0)[own],
+                centres[name][own],
                 y,
                 _MARKERS[k % 7],
                 color=colour,
@@ -130,19 +133,19 @@ def wright_map(
         Persons are on the left, and the items' steps on the right, from easy to hard.
     """
     whole = calibration_of(source).pooled().thinned(200)
-    known, ax = whole.form(items), single(ax, (7.5, 4.8))
-    (item, step), means = _step_positions(known), known.curves.steps.mean(axis=0)
+    known, ax = calibration_of(source, items).thinned(200), single(ax, (7.5, 4.8))
+    (item, step), means = _step_positions(known), known.curves.averaged().steps
     order = np.argsort(np.bincount(item, means) / np.bincount(item), kind="stable")
     x, count = np.argsort(order)[item], len(order)
     width, edge = 0.3 * (count + 1), -0.04 * count - 0.7
-    if data is None and whole.data is None:
+    if data is None and fitted_data(source) is None:
         theta = ability_axis(whole)
-        heights = normal_weights(whole.population, theta)[0]
+        heights = whole.population.weights(theta)[0]
         ax.fill_betweenx(
             theta, edge, edge - width * heights / heights.max(), color=GREY, alpha=0.4, linewidth=0
         )
     else:
-        responses = whole.responses(data)
+        responses = responses_for(whole, source, data)
         heights, cuts = np.histogram(
             posterior_summaries(whole.thinned(20), responses, np.zeros(0))[
                 responses.answered > 0, 0

@@ -175,7 +175,7 @@ def sensitivity(result: Sensitivity, *, ax: Any = None) -> Figure:
         panel.plot(each, color=GREY, alpha=0.4, linewidth=0.7)
         panel.plot(each[:, moved], color=RED, marker="o", markersize=4)
         panel.set_title(f"{name} of each item", fontsize="medium")
-    theta = np.linspace(-4, 4, 81)
+    theta = ability_axis(next(iter(result.fits.values())).calibration, points=81)
     curves = [
         credit_draws(one_item(fit, guessed[moved]).thinned(200), 0, theta).mean(axis=0)
         for fit in result.fits.values()

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from bayesirt.arrays import Floats
 from bayesirt.errors import InputError, interval_ends
-from bayesirt.quadrature.calibration import Calibration
+from bayesirt.prob.calibration import Calibration
 
 # Okabe and Ito's colours, which readers with any kind of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -6,11 +6,11 @@ from numpy.typing import ArrayLike
 
 from bayesirt.arrays import chunks
 from bayesirt.data.options import Names
+from bayesirt.data.sources import Source, calibration_of
 from bayesirt.plot.curves import MOST_OVERLAID
 from bayesirt.plot.style import ABILITY, DRAWS, GREY, RED, ability_axis, curve, legend, single, text
 from bayesirt.prob.curves import TINY
 from bayesirt.prob.patterns import pattern_rows
-from bayesirt.quadrature.calibration import Source, calibration_of
 from bayesirt.scoring.precision import information_draws
 
 type Limits = tuple[float, float] | None
@@ -36,7 +36,7 @@ def information(
     -------
     Axes
     """
-    known = calibration_of(source).thinned(DRAWS).form(items)
+    known = calibration_of(source, items).thinned(DRAWS)
     ax, theta = single(ax), ability_axis(known, limits, 61)
     draws = information_draws(known, theta)
     line, twin = curve(ax, theta, draws, prob, 0, "Information"), ax.twinx()
@@ -74,7 +74,7 @@ def item_information(
     -------
     Axes
     """
-    known = calibration_of(source).thinned(DRAWS).form(items)
+    known = calibration_of(source, items).thinned(DRAWS)
     ax, theta = single(ax), ability_axis(known, limits)
     typical = known.averaged().curves.information(theta)[0]
     named = np.sort(np.argsort(-typical.max(axis=1))[:MOST_OVERLAID])
@@ -115,7 +115,7 @@ def expected_score(
     -------
     Axes
     """
-    known = calibration_of(source).thinned(DRAWS).form(items)
+    known = calibration_of(source, items).thinned(DRAWS)
     ax, theta = single(ax), ability_axis(known, limits, 61)
     pieces = chunks(known.draws, 5000 // len(known.items))
     curve(

@@ -10,6 +10,7 @@ from bayesirt.arrays import Floats
 from bayesirt.errors import InputError
 from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C, Parameter, ParameterTable
 from bayesirt.priors.prior import Prior
+from bayesirt.priors.takers import from_stated, to_stated
 from bayesirt.prob.formulas import GRADED
 
 # By `Kernel.link`: the link and its inverse.
@@ -51,7 +52,9 @@ def tied_rows(table: ParameterTable) -> list[Tied]:
         if kind.per_step == "d":
             tied += together(range(b, b + 1), None) + together(range(b + 1, stop), "zero sum")
         else:
-            tied += together(range(b, stop), "increasing" if kind.formula == GRADED else None)
+            falling = rows[first + A].mirrored and not rows[b].relative
+            steps = range(b, stop)[:: -1 if falling else 1]
+            tied += together(steps, "increasing" if kind.formula == GRADED else None)
     return tied
 
 
@@ -69,6 +72,11 @@ def _pooled(row: Parameter, values: Floats) -> tuple[Floats, Floats]:
 
 def draw_prior(table: ParameterTable, size: int, rng: np.random.Generator) -> Floats:
     """Draw a value for each row, with shape (size, rows)."""
+    return np.asarray(from_stated(table, draw_stated(table, size, rng)))
+
+
+def draw_stated(table: ParameterTable, size: int, rng: np.random.Generator) -> Floats:
+    """Draw the quantity that each row's prior is stated on."""
     values = table.complete(np.zeros((size, len(table.free))))
 
     def draw(at: int, bounds: tuple[float, float], which: np.ndarray) -> Floats:
@@ -108,7 +116,8 @@ def draw_prior(table: ParameterTable, size: int, rng: np.random.Generator) -> Fl
 
 
 def log_prior(table: ParameterTable, values: Floats) -> Floats:
-    """Return each free row's term of the log prior, up to a constant: (draws, free rows)."""
+    """Return each free row's log prior as it is stated, up to a constant: (draws, free rows)."""
+    values = to_stated(table, values)
     terms = np.empty((len(values), len(table.free)))
     for column, (at, row) in enumerate(zip(table.free, table.free_rows, strict=True)):
         x, kernel = values[:, at], row.kernel

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bayesirt.errors import InputError
-from bayesirt.priors.defaults import default_prior, flat_prior
+from bayesirt.priors.defaults import RoughScale, default_prior, flat_prior
 from bayesirt.priors.distributions import IDENTITY, NORMAL
 from bayesirt.priors.parameters import Parameter
 from bayesirt.priors.prior import Prior
@@ -25,15 +25,18 @@ def item_rows(
     *,
     D: float,
     options: int | None,
-    flat: bool,
+    flat: RoughScale | None,
 ) -> list[Parameter]:
-    """Return an item's rows, given the priors and values that the user stated for it."""
+    """Return an item's rows, given the priors and values that the user stated for it.
+
+    The other priors are the defaults, or level ones around the scale `flat`.
+    """
     offsets = steps if family.per_step == "d" else 0
 
     def prior_of(name: str) -> Any:
         if name in stated:
             return stated[name]
-        return flat_prior(name, D, offsets) if flat else default_prior(name, D, options, offsets)
+        return flat_prior(name, D, offsets, flat) if flat else default_prior(name, options, offsets)
 
     rows = []
     for name in ("a", "c", "d", "b"):
@@ -45,7 +48,10 @@ def item_rows(
         raise InputError(f"Item {item} needs c below d, which its priors rule out.")
     if family.per_step:
         rows += _step_rows(item, family, steps, prior_of(family.per_step))
-    return rows
+    return [
+        row._replace(relative=row.free and row.on_scale and not flat and row.name not in stated)
+        for row in rows
+    ]
 
 
 def checked(row: Parameter) -> Parameter:

@@ -1,12 +1,12 @@
 """Arrange rows of the parameter table as the labelled arrays that PyMC and ArviZ show."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesirt.arrays import Ints
-from bayesirt.priors.parameters import ParameterTable
+from bayesirt.priors.parameters import Parameter, ParameterTable
 
 
 class Variable(NamedTuple):
@@ -16,7 +16,9 @@ class Variable(NamedTuple):
     coords: dict[str, list[Any]]
 
 
-def variables(table: ParameterTable, rows: Iterable[int]) -> dict[str, Variable]:
+def variables(
+    table: ParameterTable, rows: Iterable[int], name_of: Callable[[Parameter], str] | None = None
+) -> dict[str, Variable]:
     """Group rows by name, with no padding.
 
     A parameter of every item has the dimension ``item``, and ``step`` too if all items have as
@@ -24,7 +26,7 @@ def variables(table: ParameterTable, rows: Iterable[int]) -> dict[str, Variable]
     """
     by_name: dict[str, list[int]] = {}
     for at in rows:
-        by_name.setdefault(table.rows[at].name, []).append(at)
+        by_name.setdefault((name_of or table.variable)(table.rows[at]), []).append(at)
     return {name: _variable(table, name, members) for name, members in by_name.items()}
 
 

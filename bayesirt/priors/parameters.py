@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesirt.arrays import Floats, Ints, spans
+from bayesirt.arrays import Bools, Floats, Ints, spans
 from bayesirt.errors import listing
+from bayesirt.priors.defaults import STANDARD, RoughScale
 from bayesirt.priors.distributions import IDENTITY, LOG, LOGIT, Kernel
 from bayesirt.priors.prior import Prior
-from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.curves import Curves
 from bayesirt.prob.families import FAMILIES, Family
 from bayesirt.prob.item import Item
@@ -41,6 +41,10 @@ class Parameter(NamedTuple):
         The group or the covariate.
     centre, spread : int
         Rows whose values take the place of the prior's location and scale, or -1.
+    relative : bool
+        Whether the prior is on u or t, in the terms of the item's takers, and not on the value.
+    mirrored : bool
+        Whether this is a negative slope, whose size has the prior.
     """
 
     name: str
@@ -50,11 +54,18 @@ class Parameter(NamedTuple):
     level: str = ""
     centre: int = -1
     spread: int = -1
+    relative: bool = False
+    mirrored: bool = False
 
     @property
     def free(self) -> bool:
         """Whether the parameter is estimated."""
         return isinstance(self.prior, Prior)
+
+    @property
+    def on_scale(self) -> bool:
+        """Whether this is an item's slope, location or offset, as against an asymptote."""
+        return bool(self.item) and (self.name in ("a", "b") or self.step > 0)
 
     @property
     def distribution(self) -> Prior:
@@ -74,7 +85,7 @@ class Parameter(NamedTuple):
 
     @property
     def range(self) -> tuple[float, float]:
-        """The values that the parameter can take under any prior."""
+        """The values that a prior of the parameter can cover."""
         return (-inf, inf) if self.step else _RANGES.get(self.name, (-inf, inf))
 
     @property
@@ -129,12 +140,17 @@ class ParameterTable:
         parameters of pooled priors.
     layout : Population
         The groups and covariates.
+    takers : ndarray, shape (items, groups + terms)
+        Among those who answered each item, each group's share and each covariate's mean.
+    rough : RoughScale
     """
 
     families: Mapping[str, str]
     D: float
     rows: tuple[Parameter, ...]
     layout: Population
+    takers: Floats
+    rough: RoughScale = STANDARD
 
     @cached_property
     def items(self) -> list[str]:
@@ -167,6 +183,19 @@ class ParameterTable:
     def item_D(self) -> Floats:
         """Each item's scaling constant, which is 1 in a family that has none."""
         return np.array([self.D if "D" in kind.parameters else 1.0 for kind in self.kinds])
+
+    @cached_property
+    def signs(self) -> Floats:
+        """-1 for each row that is a mirrored slope, and 1 for the others."""
+        return np.array([-1.0 if row.mirrored else 1.0 for row in self.rows])
+
+    @cached_property
+    def _has_upper_asymptote(self) -> bool:
+        return any("d" in kind.parameters and kind.binary for kind in self.kinds)
+
+    def variable(self, row: Parameter) -> str:
+        """Return a row's name in ``idata``, where step offsets leave ``d`` to any asymptote."""
+        return "offset" if row.name == "d" and row.step and self._has_upper_asymptote else row.name
 
     @cached_property
     def free(self) -> Ints:
@@ -211,6 +240,11 @@ class ParameterTable:
         column[self.free] = np.arange(len(self.free))
         return column
 
+    @cached_property
+    def estimated(self) -> Bools:
+        """Whether each item's a, c, d and first b are free, in the columns A to FIRST_B."""
+        return self.column[self.first[:-1, None] + np.arange(FIRST_B + 1)] >= 0
+
     def completed(self, draws: Floats) -> Any:
         """Return what `curves` and `population` need of `complete`, in far less memory."""
         return _Completed(draws, self.fixed, self.column)
@@ -239,17 +273,29 @@ class ParameterTable:
             coefficients=values[..., terms + np.arange(len(self.layout.terms))],
         )
 
-    def bank(self, values: Floats) -> ItemBank:
-        """Return the items and the population at one value for each row."""
+    def items_at(self, values: Floats) -> dict[str, Item]:
+        """Return the items at one value for each row."""
         items = {}
         for at, (label, kind) in enumerate(zip(self.items, self.kinds, strict=True)):
             a, c, d, *rest = values[self.first[at] : self.first[at + 1]]
             given = {"a": a, "b": rest if kind.per_step == "b" else rest[0], "c": c, "D": self.D}
             given["d"] = rest[1:] if kind.per_step == "d" else d
             items[label] = Item(kind.name, **{name: given[name] for name in kind.parameters})
-        bank = ItemBank(items)
-        bank.ability = self.population(values)
-        return bank
+        return items
+
+    def values_of(self, curves: Curves) -> Floats:
+        """Undo `curves`, for the rows of the items. Fixed offsets stay as they are."""
+        first, steps = self.first[:-1], self.categories - 1
+        values = np.empty((*curves.slope.shape[:-1], self.first[-1]))
+        values[..., first + A] = curves.slope / self.item_D
+        values[..., first + C], values[..., first + D_ASYMPTOTE] = curves.c, curves.d
+        own = spans(first + FIRST_B + self.has_offsets, steps)
+        values[..., own] = curves.steps
+        for at in first[self.has_offsets > 0] + FIRST_B:
+            offsets = slice(at + 1, self.first[np.searchsorted(self.first, at)])
+            values[..., at] = np.mean(values[..., offsets] + self.fixed[offsets], axis=-1)
+            values[..., offsets] = values[..., at, None] - values[..., offsets]
+        return values
 
     @property
     def identification(self) -> str:
@@ -275,9 +321,12 @@ class ParameterTable:
             prior = row.prior.formula if isinstance(row.prior, Prior) else "fixed"
             if row.centre >= 0:
                 prior = "pooled over items" if row.spread >= 0 else "near the reference group's"
+            elif row.relative:
+                prior += " on -u" if row.mirrored else " on u" if row.name == "a" else " on t"
             elif not row.free and not row.step and row.name != "b":
                 prior = f"fixed at {row.prior:.4g}"
-            users.setdefault((row.name if row.item else row.column, prior), {})[row.item] = None
+            name = self.variable(row) if row.item else row.column
+            users.setdefault((name, prior), {})[row.item] = None
         described = [
             (name, prior, "all" if len(items) == len(self.items) else listing(items, 6))
             for (name, prior), items in users.items()

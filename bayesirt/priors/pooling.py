@@ -23,7 +23,6 @@ def pooled(
     rows: list[Parameter],
     spec: Specification,
     stated: Mapping[str, Any],
-    D: float,
     options: Mapping[str, int],
 ) -> list[Parameter]:
     """Replace the default priors of a, b and c with ones whose median and spread are learnt."""
@@ -44,6 +43,6 @@ def pooled(
         for at in members:
             rows[at] = rows[at]._replace(prior=shape, centre=len(rows), spread=len(rows) + 1)
         if members:
-            median, spread = pooling_priors(name, D, usual)
+            median, spread = pooling_priors(name, usual)
             rows += [Parameter(f"{name}_median", median), Parameter(f"{name}_spread", spread)]
     return rows

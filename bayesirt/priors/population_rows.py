@@ -1,7 +1,8 @@
-"""The population of a model: its groups, covariates and weights, and their parameters."""
+"""The population of a model: its groups and covariates, and their parameters."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,37 +11,15 @@ import pandas as pd
 from bayesirt.arrays import Floats
 from bayesirt.data.options import as_list
 from bayesirt.errors import InputError, listing, positive_number
-from bayesirt.priors.defaults import default_prior, flat_prior
+from bayesirt.priors.defaults import RoughScale, flat_prior, population_prior
 from bayesirt.priors.item_rows import checked
 from bayesirt.priors.parameters import Parameter
 from bayesirt.priors.prior import Prior
 from bayesirt.priors.specification import Specification
-from bayesirt.prob.population import Population, Term, fact, level_name, numeric_fact
+from bayesirt.prob.item import Item, curves_of
+from bayesirt.prob.population import Population, Term, fact, level_name
 
 MOST_LEVELS = 500
-
-
-def sampling_weights(weights: Any, facts: pd.DataFrame) -> Floats | None:
-    """Return the weights, from a column's name or from numbers, scaled to a mean of 1."""
-    if weights is None:
-        return None
-    column = weights if isinstance(weights, str) else "weights"
-    if isinstance(weights, pd.Series) and not isinstance(weights.index, pd.RangeIndex):
-        facts = weights.reindex(facts.index).to_frame(column)
-    elif not isinstance(weights, str):
-        if np.shape(weights) != (len(facts),):
-            raise InputError(
-                f"weights must name a column, or hold a number for all {len(facts)} persons."
-            )
-        facts = pd.DataFrame({column: np.asarray(weights)}, facts.index)
-    values = numeric_fact(facts, column)
-    if values.min() < 0 or not values.any():
-        at = int(values.argmin())
-        raise InputError(
-            "Weights must be 0 or more, and not all 0, "
-            f"but person {facts.index[at]} has {values[at]:g}."
-        )
-    return values / float(values.mean())
 
 
 def _levels(facts: pd.DataFrame, column: str) -> list[Hashable]:
@@ -87,9 +66,10 @@ def population_layout(
 
 
 def _centred(layout: Population, facts: pd.DataFrame, weights: Floats | None) -> Population:
-    """Centre the terms, which keeps ability near 0, where the priors on b expect it."""
+    """Centre the terms, so that a group's mean is that of its average person."""
     members, groups = layout.membership(facts), len(layout.groups)
-    share = (np.ones(len(facts)) if weights is None else weights) / len(facts)
+    share = np.ones(len(facts)) if weights is None else weights
+    share = share / share.sum()
     centres = share @ members.covariates
     centred = members.covariates - centres
     crossed = np.reshape(
@@ -120,7 +100,7 @@ def population_rows(
     spec: Specification,
     stated: Mapping[str, Any],
     *,
-    D: float,
+    rough: RoughScale,
     anchored: bool,
 ) -> list[Parameter]:
     """Return the rows for each group's mean, each group's SD and the coefficients."""
@@ -130,7 +110,7 @@ def population_rows(
         return checked(Parameter(name, stated.get(name, default), level=level))
 
     def usual(name: str) -> Prior:
-        return flat_prior(name, D) if flat else default_prior(name, D)
+        return flat_prior(name, rough=rough) if flat else population_prior(name, rough)
 
     names = [level_name(group) for group in layout.groups] if layout.column else [""]
     sigma = _sigma(spec.sigma, stated.get("sigma"), slopes, anchored, usual("sigma"))
@@ -143,9 +123,21 @@ def population_rows(
         row("sd", name, usual("sigma" if isinstance(sigma, Prior) else "sd")) for name in names[1:]
     ]
     for term in layout.terms:
-        per_sd = Prior("Flat") if flat else Prior("Normal", mu=0, sigma=1 / term.spread)
+        per_sd = Prior("Flat") if flat else Prior("Normal", mu=0, sigma=rough.unit / term.spread)
         rows.append(row("coefficient", term.name, per_sd))
     return rows
+
+
+def rough_scale(
+    spec: Specification, anchors: Mapping[str, Item], fixed_slopes: list[float], sigma: Any
+) -> RoughScale:
+    """Tell about where ability will lie, from whatever sets the scale."""
+    if anchors:
+        return RoughScale(*curves_of(list(anchors.values())).rough_scale())
+    for given in (spec.sigma, sigma):
+        if isinstance(given, Real) and 0 < float(given) < np.inf:
+            return RoughScale(0, float(given))
+    return RoughScale(0, 1 / float(np.median(fixed_slopes)) if fixed_slopes else 1)
 
 
 def _sigma(option: Any, stated: Any, slopes: list[Parameter], anchored: bool, usual: Prior) -> Any:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from bayesirt.data.delimited import read_text
+from bayesirt.data.options import Names
 from bayesirt.errors import InputError, listing
 from bayesirt.priors.prior import Prior
 
@@ -17,8 +18,8 @@ type Families = str | Mapping[str, str]
 type Priors = Mapping[str, Any] | Literal["flat"]
 
 
-class ModelOptions(TypedDict, total=False):
-    """The keywords that state a model, wherever one is made. `bayesirt.fit` explains them."""
+class DifOptions(TypedDict, total=False):
+    """The keywords that state a model, but for the one that `dif` gives a meaning of its own."""
 
     priors: Priors | None
     options: int | Mapping[str, int] | None
@@ -30,8 +31,17 @@ class ModelOptions(TypedDict, total=False):
     reference: Hashable | None
     covariates: str | Sequence[str] | None
     weights: Any
+    clusters: Any
+    strata: Any
+    equivalent_groups: bool | None
     anchors: Any
     pooling: bool | None
+
+
+class ModelOptions(DifOptions, total=False):
+    """The keywords that state a model, wherever one is made. `bayesirt.fit` explains them."""
+
+    anchor_items: Names | None
 
 
 @dataclass(frozen=True)
@@ -48,14 +58,18 @@ class Specification:
     reference: Hashable | None = None
     covariates: str | Sequence[str] | None = None
     weights: Any = None
+    clusters: Any = None
+    strata: Any = None
+    equivalent_groups: bool | None = None
     anchors: Any = None
+    anchor_items: Names | None = None
     pooling: bool | None = None
 
 
 _FIELDS = [each.name for each in fields(Specification)]
 
 
-def specify(family: Families | None, options: ModelOptions) -> Specification:
+def specify(family: Families | None, options: DifOptions) -> Specification:
     """Combine arguments with the file that ``spec=`` names. Arguments win."""
     given: dict[str, Any] = {"family": family, **options}
     given = {name: value for name, value in given.items() if value is not None}

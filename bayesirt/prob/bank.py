@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayesirt.arrays import Floats, chunks
+from bayesirt.codes import Coding, marked_scored
 from bayesirt.errors import InputError, listing, positive_number, whole_number
 from bayesirt.prob.abilities import as_numbers, over_abilities
+from bayesirt.prob.calibration import Calibration, Reference
 from bayesirt.prob.curves import (
     Curves,
     answer_prob,
@@ -20,10 +22,11 @@ from bayesirt.prob.curves import (
     category_probs,
     draw_categories,
 )
-from bayesirt.prob.frames import items_from_frame, items_to_frame
+from bayesirt.prob.frames import items_from_frame, items_to_frame, with_our_names
 from bayesirt.prob.item import Item, curves_of
 from bayesirt.prob.patterns import pattern_rows
 from bayesirt.prob.population import Population
+from bayesirt.prob.table_columns import lowest_code, scale_columns, scale_from
 
 
 class ItemBank(Mapping[str, Item]):
@@ -37,6 +40,9 @@ class ItemBank(Mapping[str, Item]):
         The SD of ability, which is normal.
     mu : float, default 0
         Its mean.
+    lowest : int, optional
+        The answer that scores 0, such as 1 for ratings from 1 to 5. By default 0. Items that
+        come from a fit keep the coding that they have.
 
     Examples
     --------
@@ -46,7 +52,12 @@ class ItemBank(Mapping[str, Item]):
     """
 
     def __init__(
-        self, items: Mapping[str, Item] | Iterable[Item], sigma: float = 1, *, mu: float = 0
+        self,
+        items: Mapping[str, Item] | Iterable[Item],
+        sigma: float = 1,
+        *,
+        mu: float = 0,
+        lowest: int | None = None,
     ) -> None:
         if not isinstance(items, Mapping):
             items = {f"Q{number}": item for number, item in enumerate(items, start=1)}
@@ -59,27 +70,61 @@ class ItemBank(Mapping[str, Item]):
             raise InputError(f"An ItemBank holds Item objects, which {listing(strays)} is not.")
         if as_numbers("mu", mu).shape or not np.isfinite(mu):
             raise InputError(f"mu must be a finite number, not {mu!r}.")
-        self.ability = Population.normal(mu, positive_number("sigma", sigma))
-        self.codings: Mapping[str, Any] | None = None  # how a fit scored its raw answers
+        for label, item in self.items():
+            if lowest is not None and item.coding is None:
+                self._items[label] = item.coded(Coding.plain(item.categories, lowest_code(lowest)))
+        self._ability = Population.normal(mu, positive_number("sigma", sigma))
+        self._reference = Reference.of(self._ability)
+
+    @classmethod
+    def calibrated(
+        cls, items: Mapping[str, Item], ability: Population, reference: Reference
+    ) -> ItemBank:
+        """Return a bank with any population and scale."""
+        bank = cls(items)
+        bank._ability, bank._reference = ability, reference
+        return bank
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        """The items, their coding, the population and the scale, as one draw."""
+        return Calibration(
+            {label: item.coding or Coding.plain(item.categories) for label, item in self.items()},
+            self.curves.draw(None),
+            self._ability.draw(None),
+            self._reference,
+            anchored=self._reference != Reference.of(self._ability),
+            coded=any(item.coding for item in self.values()),
+        )
+
+    @property
+    def codings(self) -> Mapping[str, Coding]:
+        """How raw answers to each item are scored."""
+        return MappingProxyType(self.calibration.codings)
 
     @property
     def sigma(self) -> float:
         """The SD of ability: with groups, in the reference group; with covariates, the residual."""
-        return float(self.ability.sd[0])
+        return float(self._ability.sd[0])
 
     @property
     def mu(self) -> float:
         """The mean of ability: with groups, in the reference group."""
-        return float(self.ability.mean[0])
+        return float(self._ability.mean[0])
 
     @property
     def population(self) -> pd.DataFrame:
         """Each group's ``mean`` and ``sd``, and each covariate's ``coefficient``."""
-        return self.ability.to_frame()
+        return self._ability.to_frame()
 
     @classmethod
     def from_frame(
-        cls, table: pd.DataFrame, sigma: float | None = None, *, family: str | None = None
+        cls,
+        table: pd.DataFrame,
+        sigma: float | None = None,
+        *,
+        family: str | None = None,
+        lowest: int | None = None,
     ) -> ItemBank:
         """Read a table of the form that `to_frame` writes, or the coefficients from R's mirt.
 
@@ -92,34 +137,30 @@ class ItemBank(Mapping[str, Item]):
         family : str, optional
             For rows that state none, where the parameters fit several, as a and b1.. fit the GRM
             and the GPCM.
+        lowest : int, optional
+            The answer that scores 0, for rows that state no coding. By default 0.
 
         Returns
         -------
         ItemBank
         """
-
-        def stated(name: str, default: float) -> float:
-            values = as_numbers(name, table.get(name, pd.Series()).dropna().unique())
-            if len(values) > 1:
-                raise InputError(f"The column {name} must hold one value, not {listing(values)}.")
-            return float(values[0]) if len(values) else default
-
-        sigma = stated("sigma", 1) if sigma is None else sigma
-        return cls(items_from_frame(table, family), sigma, mu=stated("mu", 0))
+        table = with_our_names(table)
+        items = cls(items_from_frame(table, family), lowest=lowest)
+        return cls.calibrated(items, *scale_from(table, sigma))
 
     def to_frame(self) -> pd.DataFrame:
-        """Tabulate the items.
+        """Tabulate the whole calibration.
 
         Returns
         -------
         DataFrame
             A row an item, with the columns item, family, a, b, c, d, b1.., d1.. and D.
-            Parameters that a family lacks are NaN. The columns mu and sigma describe the whole
-            population, where they are not 0 and 1.
+            Parameters that a family lacks are NaN. Further columns appear where they depart
+            from the defaults: categories, key, missing and omitted_wrong for the coding; mu,
+            sigma and population for the persons who were fitted; origin and unit for reporting
+            scales; and prior_mu and prior_sigma for scoring.
         """
-        table, pooled = items_to_frame(self), self.ability.pooled()
-        table = table if pooled.mean[0] == 0 else table.assign(mu=pooled.mean[0])
-        return table if pooled.sd[0] == 1 else table.assign(sigma=pooled.sd[0])
+        return items_to_frame(self).assign(**scale_columns(self._ability, self._reference))
 
     @cached_property
     def curves(self) -> Curves:
@@ -205,7 +246,7 @@ class ItemBank(Mapping[str, Item]):
         """
         rng = np.random.default_rng(seed)
         if theta is None:
-            pooled = self.ability.pooled()
+            pooled = self._ability.pooled()
             theta = rng.normal(pooled.mean, pooled.sd, whole_number("persons", persons))
         abilities = as_numbers("theta", theta).ravel()
         if persons not in (None, len(abilities)) or not np.isfinite(abilities).all():
@@ -216,8 +257,7 @@ class ItemBank(Mapping[str, Item]):
             uniform = rng.random(scores[piece].shape).T
             scores[piece] = draw_categories(prob, self.curves.first_row, uniform).T
         frame = pd.DataFrame(scores, columns=list(self), copy=False)
-        frame.attrs["scored"] = True
-        return frame
+        return marked_scored(frame, self.codings)
 
     def __getitem__(self, label: str) -> Item:
         return self._items[label]
@@ -229,16 +269,12 @@ class ItemBank(Mapping[str, Item]):
         return len(self._items)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, ItemBank):
-            return False
-        return list(self.items()) == list(other.items()) and self.population.equals(
-            other.population
-        )
+        return isinstance(other, ItemBank) and self.to_frame().equals(other.to_frame())
 
     def __repr__(self) -> str:
         table = items_to_frame(self).dropna(axis="columns", how="all")
         text = table.to_string(index=False, na_rep="", float_format="{:.3f}".format, max_rows=60)
-        if self.ability.structured:
+        if self._ability.structured:
             population = self.population.to_string(na_rep="", float_format="{:.3f}".format)
             return f"ItemBank of {len(self)} items\n{text}\n\n{population}"
         ability = f"Normal({self.mu:.4g}, {self.sigma:.4g})"

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesirt.arrays import Floats, Ints, offsets, spans
+from bayesirt.arrays import Floats, Ints, chunks, offsets, spans
 from bayesirt.prob.formulas import ASYMPTOTIC, FORMULAS
 from bayesirt.prob.logged import Logged
 
@@ -114,6 +114,11 @@ class Curves:
         return np.repeat(np.arange(len(self.categories)), self.categories)
 
     @cached_property
+    def step_item(self) -> Ints:
+        """The item to which each step belongs."""
+        return np.repeat(np.arange(len(self.categories)), self.categories - 1)
+
+    @cached_property
     def row_score(self) -> Ints:
         """The category that each row stands for."""
         return np.arange(self.first_row[-1]) - self.first_row[self.row_item]
@@ -128,6 +133,38 @@ class Curves:
         steps = self.steps[..., spans(self.first_step[items], self.categories[items] - 1)]
         slope, c, d = (part[..., items] for part in (self.slope, self.c, self.d))
         return Curves(self.formula[items], self.categories[items], slope, steps, c, d)
+
+    def replaced(self, items: Ints, by: Curves) -> Curves:
+        """Put other parameters in the place of some items'."""
+        slope, steps, c, d = (np.array(part) for part in (self.slope, self.steps, self.c, self.d))
+        slope[..., items], c[..., items], d[..., items] = by.slope, by.c, by.d
+        steps[..., spans(self.first_step[items], by.categories - 1)] = by.steps
+        return replace(self, slope=slope, steps=steps, c=c, d=d)
+
+    def averaged(self) -> Curves:
+        """Return the curves of the draws' mean slopes, intercepts and asymptotes.
+
+        Where a slope may be near zero, a step has so long a tail that its own mean says nothing.
+        """
+        slope, c, d = (part.mean(axis=0) for part in (self.slope, self.c, self.d))
+        first, moved = self.steps[0], np.zeros(self.steps.shape[1])
+        for piece in chunks(len(self.slope), 1_000_000 // len(first)):
+            moved += np.sum(self.slope[piece][:, self.step_item] * (self.steps[piece] - first), 0)
+        total = len(self.slope) * slope[self.step_item]
+        steps = first + np.divide(moved, total, out=np.zeros(len(first)), where=total != 0)
+        return replace(self, slope=slope, steps=steps, c=c, d=d)
+
+    def rough_scale(self) -> tuple[float, float]:
+        """Return the items' centre and the ability that a typical logit spans, over any draws.
+
+        The two follow the items to any origin and unit, and are about 0 and 1 on the usual scale.
+        """
+        steepness = np.abs(self.slope)
+        if not steepness.any():
+            return 0.0, 1.0
+        typical = float(np.median(steepness[steepness > 0]))
+        weights = np.minimum(steepness, typical)[..., self.step_item] ** 2
+        return float(np.average(self.steps, weights=weights)), 1 / typical
 
     def rows(self, evaluate: Evaluate, theta: Any) -> Iterator[tuple[Ints, Any]]:
         """Yield row numbers with their values, evaluating items of one shape together."""

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesirt.codes import unescaped
 from bayesirt.errors import InputError, listing
 from bayesirt.prob.families import FAMILIES, NEUTRAL, family_named
 from bayesirt.prob.item import Item
 from bayesirt.prob.mirt import is_from_mirt, translated
+from bayesirt.prob.table_columns import CODING_COLUMNS, coding_cells, coding_from
 
 _STEP = re.compile(r"([bd])(\d+)")
 _FOREIGN = re.compile(r"intercept\d*|[ABC]|B\d+")  # parameters under other conventions
@@ -25,16 +27,21 @@ def items_to_frame(items: Mapping[str, Item]) -> pd.DataFrame:
         for name in family.estimable:
             columns = family.columns(name, item.categories - 1)
             row.update(zip(columns, np.atleast_1d(getattr(item, name)), strict=True))
-        rows.append(row)
+        rows.append(row | (coding_cells(item.coding) if item.coding else {}))
     table = pd.DataFrame(rows)
     steps = sorted(filter(_STEP.fullmatch, table), key=lambda name: (name[0], int(name[1:])))
-    return table.reindex(columns=["item", "family", "a", "b", "c", "d", *steps, "D"])
+    coded = [name for name in CODING_COLUMNS if name in table]
+    return table.reindex(columns=["item", "family", "a", "b", "c", "d", *steps, "D", *coded])
 
 
-def items_from_frame(table: pd.DataFrame, family: str | None = None) -> dict[str, Item]:
-    """Read items from a table. Without a column ``item``, the index holds the labels."""
+def with_our_names(table: pd.DataFrame) -> pd.DataFrame:
+    """Trim the columns' names, and lower their case where that changes no meaning."""
     table = table.rename(columns=lambda name: str(name).strip())
-    table = table.rename(columns=lambda name: name.lower() if len(name) > 3 else name)
+    table = table.rename(
+        columns=lambda name: (
+            name.lower() if len(name) > 3 or name.lower() in ("key", "mu") else name
+        )
+    )
     if "D" not in table:  # among capitals, D could be the upper asymptote or the constant
         table = table.rename(
             columns=lambda name: name.lower() if re.fullmatch(r"[ABC]|B\d+", name) else name
@@ -47,8 +54,13 @@ def items_from_frame(table: pd.DataFrame, family: str | None = None) -> dict[str
             f"The item table has the columns {listing(foreign)}, which would be ignored. "
             "Parameters go in a, b, c, d, b1.., d1.. and D, where d is never an intercept."
         )
+    return table
+
+
+def items_from_frame(table: pd.DataFrame, family: str | None = None) -> dict[str, Item]:
+    """Read items from a table. Without a column ``item``, the index holds the labels."""
     if "item" in table:
-        labels = table["item"]
+        labels = table["item"].map(str).map(unescaped)
     elif isinstance(table.index, pd.RangeIndex):
         labels = [f"Q{row + 1}" for row in table.index]
     else:
@@ -59,7 +71,9 @@ def items_from_frame(table: pd.DataFrame, family: str | None = None) -> dict[str
             raise InputError(f"Item {label} has two rows in the item table. Keep one.")
         try:
             cells = {name: cell for name, cell in row.items() if pd.notna(cell)}
-            items[label] = _item(translated(cells) if from_mirt else cells, family)
+            item = _item(translated(cells) if from_mirt else cells, family)
+            coding = coding_from(cells, item.categories)
+            items[label] = item if coding is None else item.coded(coding)
         except InputError as error:
             raise InputError(f"Item {label}: {error}") from None
     return items

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesirt.arrays import Floats
+from bayesirt.codes import Coding
 from bayesirt.errors import InputError, listing, positive_number
 from bayesirt.prob.abilities import as_numbers, over_abilities
 from bayesirt.prob.curves import Curves, Evaluate, category_log_probs, category_probs
@@ -58,7 +60,8 @@ class Item:
     a : float, optional
         Slope.
     b : float or sequence of float
-        Difficulty; the increasing thresholds of a GRM item; the steps of a PCM or GPCM item.
+        Difficulty; the steps of a PCM or GPCM item; or the thresholds of a GRM item, which
+        increase, or decrease if its slope is negative.
     c : float, optional
         Lower asymptote.
     d : float or sequence of float, optional
@@ -79,6 +82,7 @@ class Item:
     c: float
     d: float | tuple[float, ...]
     D: float
+    coding: Coding | None = field(default=None, compare=False)
 
     def __init__(
         self,
@@ -98,10 +102,11 @@ class Item:
             object.__setattr__(self, name, value)
         positive_number("D", self.D)
         _check_asymptotes(*self.asymptotes)
-        if kind.formula == GRADED and (self.a <= 0 or np.any(np.diff(self.steps) <= 0)):
+        if kind.formula == GRADED and (self.a == 0 or np.any(self.a * np.diff(self.steps) <= 0)):
             raise InputError(
-                f"A GRM item needs a above 0 and thresholds in increasing order, not a = {self.a} "
-                f"and b = {self.steps.tolist()}. The steps of a GPCM item may be in any order."
+                "A GRM item needs a above 0 and thresholds in increasing order, or the reverse of "
+                f"both, not a = {self.a} and b = {self.steps.tolist()}. The steps of a GPCM item "
+                "may be in any order."
             )
 
     @classmethod
@@ -134,6 +139,17 @@ class Item:
         if family is not None and family_named(family).per_step == "d" and d is None:
             return cls(family, a=a, b=steps.mean(), c=c, d=steps.mean() - steps, D=D)
         return cls(family, a=a, b=steps, c=c, d=d, D=D)
+
+    def coded(self, coding: Coding) -> Item:
+        """Return this item with a record of how raw answers to it are scored."""
+        if coding.categories != self.categories:
+            raise InputError(
+                f"the parameters are for {self.categories} categories, "
+                f"but the coding has {coding.categories}."
+            )
+        item = copy(self)
+        object.__setattr__(item, "coding", coding)
+        return item
 
     @property
     def _kind(self) -> Family:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -108,8 +108,6 @@ class Population:
     terms : tuple of Term
     moments : ndarray
         The calibration sample's mean products of group indicators and covariates.
-    inherited_unit : float or None
-        The `unit` of the calibration that the anchors came from.
     """
 
     mean: Floats
@@ -119,7 +117,6 @@ class Population:
     groups: tuple[Hashable, ...] = ("all",)
     terms: tuple[Term, ...] = ()
     moments: Floats = field(default_factory=lambda: np.ones((1, 1)))
-    inherited_unit: float | None = None
 
     @classmethod
     def normal(cls, mean: float | Floats = 0.0, sd: float | Floats = 1.0) -> Population:
@@ -132,16 +129,42 @@ class Population:
         """Whether persons differ in their population."""
         return self.column is not None or bool(self.terms)
 
-    @property
-    def unit(self) -> float:
-        """The SD of the population that defines the scale, which reporting scales refer to."""
-        defining = self.pooled() if self.column is None else self
-        return self.inherited_unit or float(defining.sd[..., 0].mean())
-
     def draw(self, index: int | slice | Ints | None) -> Population:
         """Pick from the leading axis of draws, or add that axis with None."""
         mean, sd, coefficients = (part[index] for part in (self.mean, self.sd, self.coefficients))
         return replace(self, mean=mean, sd=sd, coefficients=coefficients)
+
+    def averaged(self) -> Population:
+        """Return the mean of the draws."""
+        mean, sd, coefficients = (
+            part.mean(axis=0) for part in (self.mean, self.sd, self.coefficients)
+        )
+        return replace(self, mean=mean, sd=sd, coefficients=coefficients)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Describe one draw in terms that JSON can hold."""
+        count = len(self.groups)
+        return {
+            "column": self.column,
+            "groups": self.groups,
+            "terms": [term._asdict() for term in self.terms],
+            **{name: getattr(self, name).tolist() for name in ("mean", "sd", "coefficients")},
+            "shares": self.moments.diagonal()[:count].tolist(),
+            "term_moments": self.moments[count:].tolist(),
+        }
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Population:
+        """Undo `to_dict`."""
+        terms = tuple(Term(**term | {"levels": tuple(term["levels"])}) for term in fields["terms"])
+        count = len(fields["groups"])
+        mean, sd = (np.array(fields[name], float).reshape(count) for name in ("mean", "sd"))
+        coefficients = np.array(fields["coefficients"], float).reshape(len(terms))
+        below = np.reshape(fields["term_moments"], (len(terms), count + len(terms)))
+        moments = np.vstack([np.c_[np.diag(fields["shares"]), below[:, :count].T], below])
+        return cls(
+            mean, sd, coefficients, fields["column"], tuple(fields["groups"]), terms, moments
+        )
 
     def pooled(self) -> Population:
         """Return the one normal that has the mean and SD of the whole calibration sample."""
@@ -168,6 +191,11 @@ class Population:
                 positions = level_positions(facts, term.column, term.levels)
                 covariates[:, at] = positions == term.levels.index(term.level)
         return Membership(group, covariates - [term.centre for term in self.terms])
+
+    def weights(self, theta: Floats) -> Floats:
+        """Return the weights, summing to one, of a single population at each of its draws."""
+        weights = np.exp(-0.5 * ((theta - self.mean) / self.sd) ** 2)
+        return weights / weights.sum(axis=-1, keepdims=True)
 
     def of(self, members: Membership) -> tuple[Floats, Floats]:
         """Return each person's mean and SD, with shape (..., persons)."""

@@ -3,7 +3,8 @@
 import numpy as np
 
 from bayesirt.arrays import Ints, chunks
-from bayesirt.prob.curves import Curves
+from bayesirt.prob.calibration import Calibration
+from bayesirt.prob.curves import TINY, Curves
 from bayesirt.prob.population import Population
 from bayesirt.quadrature.kernels.lanes import WIDTH
 from bayesirt.quadrature.likelihood import MOST_CHUNKS, Grid, Likelihood
@@ -62,13 +63,12 @@ def choose_grid(
     curves: Curves,
     population: Population,
     tolerance: float,
-    spacing: float = 0.8,
 ) -> Grid:
     """Return about the smallest grid that is within `tolerance` a person at each of the draws."""
+    spacing = min(0.8 * float(population.sd.max()), 1.2 * float(population.sd.min()))
     if len(patterns) > 20_000:  # a sample gets close, at a fraction of the cost
         sample = patterns.take(slice(None, None, len(patterns) // 5_000))
-        spacing = choose_grid(sample, curves, population, tolerance, spacing).spacing
-    spacing = min(spacing, 1.2 * float(population.sd.min()))
+        spacing = choose_grid(sample, curves, population, tolerance).spacing
     grid = Grid.spanning(*population_range(patterns, population), spacing)
     while grid.chunks < MOST_CHUNKS:
         wider = _wider(grid)
@@ -102,3 +102,17 @@ def with_windows(
     first = patterns.factors[patterns.start[:-1]]
     order = np.lexsort((first, np.diff(patterns.start), windows[:, 1], windows[:, 0]))
     return patterns.take(order), grid._replace(windows=windows[order])
+
+
+def likelihood_of(known: Calibration, patterns: Patterns, grid: Grid) -> Likelihood:
+    """Return the likelihood at a calibration's draws, in windows if the test is long."""
+    curves = known.curves
+    if grid.chunks > 16 and known.draws > 20:
+        # The draws that shift and stretch the scale most, and half as much again on each side.
+        weights = curves.slope[:, curves.step_item] ** 2 + TINY
+        moves = (np.average(curves.steps, 1, weights), np.abs(curves.slope).mean(axis=1))
+        ends = known.pick(np.array([0, *np.argmin(moves, axis=1), *np.argmax(moves, axis=1)]))
+        windows = find_windows(patterns, grid, ends.curves, ends.population, 1e-10)
+        windows = windows + (np.diff(windows) + 1) // 2 * [-1, 1]
+        grid = grid._replace(windows=windows.clip(0, grid.chunks))
+    return Likelihood(patterns, grid, curves, known.population)

@@ -153,3 +153,10 @@ class Likelihood:
             self.at(draw, summed)
         summed /= len(draws)
         return summed
+
+
+def moments(mass: Floats, grid: Grid) -> tuple[Floats, Floats]:
+    """Return the mean and SD of each row of masses on a grid."""
+    middle = (grid.low + grid.high) / 2
+    mean = mass @ (grid.theta - middle)
+    return middle + mean, np.sqrt(np.maximum(mass @ (grid.theta - middle) ** 2 - mean**2, 0))

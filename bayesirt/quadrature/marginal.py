@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from bayesirt.data.sources import calibration_of, responses_for
 from bayesirt.prob.bank import ItemBank
-from bayesirt.quadrature.calibration import calibration_of
-from bayesirt.quadrature.grids import choose_grid
+from bayesirt.quadrature.grids import choose_grid, likelihood_of
 from bayesirt.quadrature.patterns import compress
 
 
@@ -25,8 +25,8 @@ def marginal_loglik(bank: ItemBank, data: Any) -> pd.Series:
         A value a person, accurate to about 1e-7, and 0 for a person with no responses.
     """
     known = calibration_of(bank.bank() if hasattr(bank, "bank") else bank)
-    responses, population = known.responses(data), known.population
+    responses, population = responses_for(known, bank, data), known.population
     patterns = compress(responses, population.membership(responses.facts), len(population.groups))
     grid = choose_grid(patterns, known.curves, population, 1e-7)
-    values = known.likelihood(patterns, grid).at(0) * (patterns.answered > 0)
+    values = likelihood_of(known, patterns, grid).at(0) * (patterns.answered > 0)
     return pd.Series(values[patterns.of_person], responses.persons, name="loglik")

@@ -6,16 +6,17 @@ import numpy as np
 import pandas as pd
 
 from bayesirt.checks.comparison import Loo
-from bayesirt.checks.items import LEAST_ITEM_REST, LEAST_RMSD, empirical_curves, item_fit
-from bayesirt.checks.pairs import pair_fit, too_many_pairs
+from bayesirt.checks.items import empirical_curves, item_fit
+from bayesirt.checks.pair_sums import too_many_pairs
+from bayesirt.checks.pairs import pair_fit
 from bayesirt.checks.persons import person_fit
 from bayesirt.checks.whole_test import ModelFit, model_fit
-from bayesirt.data.findings import reversed_items
 from bayesirt.inference.result import Fit
+from bayesirt.priors.takers import ability_of_takers
 from bayesirt.scoring.precision import reliability
 
 WEAK_SLOPE, STEEP_SLOPE = 0.35, 5  # of D a, in SDs of ability
-WEAK_ITEM_REST = 0.1
+WEAK_ITEM_REST, LEAST_ITEM_REST = 0.1, 0.03  # a correlation, and a gap from its prediction
 POOR_SRMSR = 0.05
 
 
@@ -36,11 +37,8 @@ class Evidence:
     def dependent(self) -> pd.DataFrame:
         """The flagged pairs, those that go together most first."""
         if self.pairs is None:
-            return pd.DataFrame(columns=["item1", "item2", "excess"])
-        flagged = self.pairs[self.pairs["flagged"]]
-        return flagged.assign(excess=flagged["q3"] - flagged["q3_predicted"]).sort_values(
-            "excess", ascending=False
-        )
+            return pd.DataFrame(columns=["item1", "item2", "dependence"])
+        return self.pairs[self.pairs["flagged"]].sort_values("dependence", ascending=False)
 
     @property
     def several_dimensions(self) -> bool:
@@ -50,14 +48,16 @@ class Evidence:
             and self.whole.srmsr_excess > POOR_SRMSR
             and self.whole.srmsr_p < 0.05
         )
-        together = self.dependent[self.dependent["excess"] > 0]
+        together = self.dependent[self.dependent["dependence"] > 0]
         involved = len({*together["item1"], *together["item2"]})
         return poor and len(together) >= 4 and 2 * involved >= len(self.items)
 
     def concerns(self) -> dict[str, list[str]]:
         """Return the reasons to look at each item that has any, the worst item first."""
-        known, backwards = self.fit.calibration, set(reversed_items(self.fit.data))
-        slopes = known.curves.slope.mean(axis=0) * known.population.pooled().sd.mean()
+        fit, table = self.fit, self.fit.problem.table
+        takers_sd = ability_of_takers(table, table.complete(fit.draws.mean(axis=0)))[1]
+        slopes = np.abs(fit.calibration.curves.slope.mean(axis=0)) * takers_sd
+        backwards, drifted = set(fit.problem.backwards or ()), set(fit.diagnostics.drifted)
         reasons, severity = {}, {}
         for row, slope, counts in zip(
             self.items.itertuples(), slopes, self.fit.data.counts, strict=True
@@ -65,21 +65,21 @@ class Evidence:
             own, gap = [], row.item_rest - row.item_rest_predicted
             if row.item in backwards:
                 own.append("runs against the rest of the test, so check its key or reverse it")
+            elif row.item in drifted:
+                own.append("is an anchor that does not fit these responses")
             elif np.count_nonzero(counts) == 1:
                 own.append("has the same answer from everyone, so its estimates rest on the prior")
-            elif slope > STEEP_SLOPE:  # such a pair takes over the scale, and so escapes pair_fit
+            elif slope > STEEP_SLOPE:
                 own.append(f"is so steep (slope {slope:.1f}) that it may repeat another item")
             elif slope < WEAK_SLOPE:
                 own.append(f"says little about ability (slope {slope:.2f})")
-            elif row.item_rest < WEAK_ITEM_REST and row.n >= 100:
+            elif row.item_rest < WEAK_ITEM_REST and row.n >= 100 and np.isfinite(gap):
                 own.append(
                     "hardly goes with the rest (item-rest correlation "
                     f"{row.item_rest:.2f}), so check its key"
                 )
-            if row.flagged and row.item not in backwards:
-                if abs(gap) >= LEAST_ITEM_REST and (
-                    abs(row.item_rest_z) > 2.5 or row.rmsd < LEAST_RMSD
-                ):
+            if row.flagged and row.item not in backwards | drifted:
+                if abs(gap) >= LEAST_ITEM_REST and abs(row.item_rest_z) > 2.5:
                     own.append(
                         f"separates persons {'better' if gap > 0 else 'worse'} than the model says "
                         f"(item-rest correlation {row.item_rest:.2f}, "
@@ -91,7 +91,7 @@ class Evidence:
                     )
             if own:
                 reasons[row.item] = own
-                severity[row.item] = (row.item in backwards, row.flagged, row.rmsd)
+                severity[row.item] = (row.item in backwards | drifted, row.flagged, row.rmsd)
         return {
             item: reasons[item] for item in sorted(reasons, key=severity.__getitem__, reverse=True)
         }

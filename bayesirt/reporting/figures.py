@@ -56,7 +56,8 @@ def pictures(evidence: Evidence, asymptotes: list[str]) -> dict[str, str]:
         "pareto": _picture(partial(_pareto, evidence), (4.6, 2.2)),
     }
     if evidence.whole is not None and evidence.pairs is not None:
-        drawn["scores"] = _picture(partial(plot.score_distribution, evidence.whole), half)
+        if evidence.whole.scores["predicted"].notna().all():
+            drawn["scores"] = _picture(partial(plot.score_distribution, evidence.whole), half)
         if len(evidence.pairs):
             side = 6.4 if len(fit.data.items) > 12 else 4.4
             drawn["pairs"] = _picture(partial(plot.pairs, evidence.pairs), (side, 0.82 * side))
@@ -76,10 +77,9 @@ class Card(NamedTuple):
 def cards(evidence: Evidence, first: list[str]) -> tuple[dict[str, Card], tuple[float, float]]:
     """Return a card for each item, or for `first` and as many more as fit, and their range."""
     known, table = evidence.fit.calibration.thinned(100), evidence.curves
-    limits = (
-        float(np.floor(table["theta"].min() - 0.3)),
-        float(np.ceil(table["theta"].max() + 0.3)),
-    )
+    step = 10 ** np.round(np.log10(known.population.pooled().sd.mean()))
+    low, high = table["theta"].agg(["min", "max"]) / step
+    limits = (float(step * np.floor(low - 0.3)), float(step * np.ceil(high + 0.3)))
     theta = np.linspace(*limits, 31)
     kept = set(list(dict.fromkeys([*first, *known.items]))[:MOST_CARDS])
 

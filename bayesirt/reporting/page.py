@@ -27,7 +27,7 @@ from bayesirt.inference.result import Fit
 from bayesirt.reporting.evidence import Evidence, gather, reliability_in_words
 from bayesirt.reporting.figures import cards, pictures
 from bayesirt.studies.dif import Dif
-from bayesirt.teaching.influence import prior_influence
+from bayesirt.teaching.influence import conflicts, prior_influence
 
 
 def _number(value: Any, digits: int = 2) -> str:
@@ -124,6 +124,11 @@ def _tables(evidence: Evidence) -> dict[str, Any]:
             mcse=array_stats.mcse(np.moveaxis(fit.values[..., worst], 2, 0))
         ),
         "bfmi": float(np.min(array_stats.bfmi(energy))),
+        "conflicts": [
+            row.label
+            for row, own in zip(fit.problem.table.free_rows, conflicts(fit), strict=True)
+            if own
+        ],
         "population": summary[summary["item"] == ""],
         "estimates": estimates,
         "columns": sorted(

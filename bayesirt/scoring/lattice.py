@@ -7,8 +7,9 @@ from scipy.special import ndtri
 
 from bayesirt.arrays import Floats, Ints, chunks
 from bayesirt.data.responses import Responses
+from bayesirt.prob.calibration import Calibration
+from bayesirt.prob.curves import TINY
 from bayesirt.prob.population import Membership
-from bayesirt.quadrature.calibration import Calibration
 from bayesirt.quadrature.kernels.lanes import WIDTH
 from bayesirt.quadrature.likelihood import MOST_CHUNKS, Grid
 from bayesirt.quadrature.patterns import Patterns, compress
@@ -27,27 +28,27 @@ class Lattice:
         self._low, self._high = float(np.min(mean - _REACH * sd)), float(np.max(mean + _REACH * sd))
         self._cover_extreme_patterns(few)
         # Information peaks near the steps, however steep they are.
-        theta = np.unique(np.round(np.clip(few.curves.steps[0], self._low, self._high), 1))
+        tenth = float(sd.mean()) / 10
+        theta = tenth * np.unique(np.round(few.curves.steps[0].clip(self._low, self._high) / tenth))
         best_first = (
-            np.sort(few.curves.draw(draw).information(np.append(theta, 0.0)), axis=0)[::-1]
+            np.sort(
+                few.curves.draw(draw).information(np.append(theta, few.population.mean.mean())),
+                axis=0,
+            )[::-1]
             for draw in range(few.draws)
         )
         most = np.max([np.cumsum(each, axis=0).max(axis=1) for each in best_first], axis=0)
         self._precision = most + few.population.sd.min() ** -2.0
-        self._steepest = np.median(np.abs(few.curves.slope).max(axis=1)) + 1e-9
+        self._steepest = np.median(np.abs(few.curves.slope).max(axis=1)) + TINY
 
     def _cover_extreme_patterns(self, few: Calibration) -> None:
         """Widen the range until it holds the posteriors of the lowest and the highest score."""
         curves, population = few.curves.draw(0), few.population.draw(0).pooled()
+        ends = np.array([curves.first_row[:-1], curves.first_row[1:] - 1])
+        ends = np.where(curves.slope < 0, ends[::-1], ends)
         for _ in range(20):
             theta = np.linspace(self._low, self._high, 41)
-            table = curves.log_prob(theta)
-            logs = np.array(
-                [
-                    table[rows].sum(axis=0)
-                    for rows in (curves.first_row[:-1], curves.first_row[1:] - 1)
-                ]
-            )
+            logs = curves.log_prob(theta)[ends].sum(axis=1)
             logs -= 0.5 * ((theta - population.mean) / population.sd) ** 2
             low, high = (logs[:, [0, -1]] > logs.max(axis=1, keepdims=True) - 16).any(axis=0)
             if not (low or high):
@@ -69,11 +70,11 @@ class Lattice:
 
 
 def on_lattice(
-    known: Calibration, data: Responses
+    known: Calibration, data: Responses, weights: Floats | None = None
 ) -> tuple[Ints, Iterator[tuple[Ints, Patterns, Grid]]]:
     """Return each person's pattern, and the patterns in batches that share a grid."""
     members = known.population.membership(data.facts)
-    patterns = compress(data, members, len(known.population.groups), passes=known.draws)
+    patterns = compress(data, members, len(known.population.groups), weights, known.draws)
     lattice = Lattice(known, members)
     size_class = np.ceil(np.log2(np.maximum(patterns.answered, 1))).astype(int)
     classes: dict[Grid, list[int]] = {}
@@ -87,12 +88,6 @@ def on_lattice(
                 yield chosen[piece], patterns.take(chosen[piece]), grid
 
     return patterns.of_person, batches()
-
-
-def moments(mass: Floats, grid: Grid) -> tuple[Floats, Floats]:
-    """Return the mean and SD of each row of masses on a grid."""
-    mean = mass @ grid.theta
-    return mean, np.sqrt(np.maximum(mass @ grid.theta**2 - mean**2, 0))
 
 
 def quantiles(mass: Floats, grid: Grid, levels: Floats) -> Floats:

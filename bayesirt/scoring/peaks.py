@@ -11,7 +11,9 @@ from bayesirt.data.responses import Responses
 from bayesirt.prob.curves import TINY, Curves
 from bayesirt.quadrature.sums import choices
 
-_FARTHEST = 40.0  # from the items' centre; a peak beyond it counts as infinite
+_FARTHEST = (
+    50.0  # logits of a typical item from the items' centre; a peak beyond it counts as infinite
+)
 _AROUND = np.arange(-3, 4)
 _TO_POLYNOMIAL = np.linalg.inv(np.vander(_AROUND, increasing=True))
 
@@ -19,12 +21,14 @@ _TO_POLYNOMIAL = np.linalg.inv(np.vander(_AROUND, increasing=True))
 class _Axis:
     """Abilities that are evenly spaced among the items, and ever sparser away from them."""
 
-    def __init__(self, curves: Curves) -> None:
-        self._centre = float(np.median(curves.steps))
-        self._width = float(np.clip(np.abs(curves.steps - self._centre).max(), 3, 8))
-        steepest = np.max(np.abs(curves.slope) * np.sqrt(curves.categories - 1))
-        self._step = float(np.clip(0.6 / (steepest + 1e-9), 0.005, 0.25)) / self._width
-        self._half = int(np.arcsinh(_FARTHEST / self._width) / self._step) + 3
+    def __init__(self, curves: Curves, sd: float) -> None:
+        self._centre, self.unit = curves.rough_scale()
+        width = float(np.clip(np.abs(curves.steps - self._centre).max() / self.unit, 4, 12))
+        steepest = self.unit * np.max(np.abs(curves.slope) * np.sqrt(curves.categories - 1))
+        # A narrow prior must be resolved too, however flat the items.
+        step = min(np.clip(0.6 / (steepest + 1e-9), 0.005, 0.3), max(sd / self.unit, 0.005))
+        self._width, self._step = width * self.unit, float(step) / width
+        self._half = int(np.arcsinh(_FARTHEST / width) / self._step) + 3
         self.index = np.arange(2 * self._half + 1.0)
 
     def theta(self, index: Floats) -> Floats:
@@ -70,11 +74,12 @@ def peak_scores(
     curves: Curves, data: Responses, method: str, prior: tuple[Floats, Floats]
 ) -> tuple[Floats, Floats]:
     """Return each person's estimate and standard error. `prior` is each one's mean and SD."""
-    axis = _Axis(curves)
+    axis = _Axis(curves, prior[1].min() if method == "MAP" else np.inf)
     theta, log_prob = axis.theta(axis.index), curves.log_prob(axis.theta(axis.index))
     estimate, se = np.empty((2, len(data)))
     if method == "WLE":
-        bend = (curves.rate(theta + 1e-5) - curves.rate(theta - 1e-5)) / 2e-5
+        nudge = 1e-5 * axis.unit
+        bend = (curves.rate(theta + nudge) - curves.rate(theta - nudge)) / (2 * nudge)
         skew = curves.by_item(curves.rate(theta) * bend / np.maximum(curves.prob(theta), TINY))
         by_row = np.hstack([curves.information(theta), skew])[curves.row_item]
     for piece, chosen in choices(data, len(theta)):

@@ -8,10 +8,13 @@ from scipy.special import ndtri
 
 from bayesirt.arrays import Floats
 from bayesirt.data.responses import Responses
+from bayesirt.data.sources import Source, calibration_of, responses_for
 from bayesirt.errors import InputError, interval_ends, whole_number
-from bayesirt.quadrature.calibration import Calibration, Source, calibration_of
+from bayesirt.prob.calibration import Calibration
+from bayesirt.quadrature.grids import likelihood_of
+from bayesirt.quadrature.likelihood import moments
 from bayesirt.quadrature.patterns import distinct_persons
-from bayesirt.scoring.lattice import moments, on_lattice, quantiles
+from bayesirt.scoring.lattice import on_lattice, quantiles
 from bayesirt.scoring.peaks import peak_scores
 from bayesirt.scoring.scales import Scale, reported
 
@@ -45,7 +48,8 @@ def score(
     scale : (float, float), optional
         The mean and SD that the reference population is to have, such as ``(500, 100)``.
     own_population : bool, default False
-        Take each person's prior from their group and covariates, not from the whole sample.
+        Take each person's prior from their cohort, group and covariates. By default everyone
+        has the prior of the whole sample, or after ``anchors=`` that of the anchors' population.
     id : str, optional
         The column of person IDs in `data`, if it is not plain which that is.
 
@@ -58,8 +62,8 @@ def score(
     """
     if str(method).upper() not in METHODS:
         raise InputError(f"Unknown method {method!r}. Choose from {', '.join(METHODS)}.")
-    ends, whole = np.array(interval_ends(prob)), calibration_of(source)
-    known, responses = whole if own_population else whole.pooled(), whole.responses(data, id)
+    ends = np.array(interval_ends(prob))
+    known, responses = _prepared(source, data, id, own_population=own_population)
     if method.upper() == "EAP":
         columns = posterior_summaries(known.thinned(_EAP_DRAWS), responses, ends)
     else:
@@ -67,7 +71,25 @@ def score(
         bounded = np.where(np.isinf(theta), 0, theta)[:, None] + se[:, None] * ndtri(ends)
         columns = np.column_stack([theta, se, bounded])
     table = pd.DataFrame(columns, responses.persons, ["theta", "se", "lower", "upper"])
-    return reported(table, scale, whole.population)
+    return reported(table, scale, known.reference)
+
+
+def _prepared(
+    source: Source, data: Any, id: str | None, *, own_population: bool
+) -> tuple[Calibration, Responses]:
+    """Return the calibration with the prior that is asked for, and the responses to its items."""
+    known = calibration_of(source)
+    responses = responses_for(known, source, data, id)
+    if not own_population:
+        return known.for_individuals(), responses
+    try:
+        known.population.membership(responses.facts)
+    except InputError as error:
+        raise InputError(
+            f"{error} Each person's own population needs it; own_population=False gives everyone "
+            "one prior, which shrinks the differences between them."
+        ) from None
+    return known, responses
 
 
 def posterior_summaries(known: Calibration, data: Responses, levels: Floats) -> Floats:
@@ -75,7 +97,7 @@ def posterior_summaries(known: Calibration, data: Responses, levels: Floats) -> 
     of_person, batches = on_lattice(known, data)
     summaries = np.empty((of_person.max() + 1, 2 + len(levels)))
     for chosen, patterns, grid in batches:
-        mass = known.likelihood(patterns, grid).posteriors()
+        mass = likelihood_of(known, patterns, grid).posteriors()
         ends = [quantiles(mass, grid, levels)] if len(levels) else []
         summaries[chosen] = np.column_stack([*moments(mass, grid), *ends])
     return summaries[of_person]
@@ -111,7 +133,7 @@ def draw_abilities(known: Calibration, data: Responses, rng: np.random.Generator
     theta = np.empty((known.draws, len(data)))
     for _, patterns, grid in on_lattice(known, data)[1]:
         persons = np.flatnonzero(patterns.of_person >= 0)
-        likelihood = known.likelihood(patterns, grid)
+        likelihood = likelihood_of(known, patterns, grid)
         for draw in range(known.draws):
             mass = likelihood.posteriors(range(draw, draw + 1))[patterns.of_person[persons]]
             theta[draw, persons] = quantiles(mass, grid, rng.random((len(persons), 1)))[:, 0]
@@ -125,7 +147,7 @@ def plausible_values(
     seed: int | None = None,
     *,
     scale: Scale | None = None,
-    own_population: bool = False,
+    own_population: bool = True,
     id: str | None = None,
 ) -> pd.DataFrame:
     """Draw abilities from each person's posterior, for analyses that treat them as imputed.
@@ -137,17 +159,28 @@ def plausible_values(
     n : int, default 5
         How many sets. Each uses one draw of the item parameters for everyone.
     seed : int, optional
-    scale, own_population, id
-        As for `score`. Comparisons of groups are unbiased only with `own_population`.
+    scale, id
+        As for `score`.
+    own_population : bool, default True
+        Take each person's prior from their cohort, group and covariates, without which the
+        differences between those shrink.
 
     Returns
     -------
     DataFrame
-        A row a person, with the columns pv1, pv2 and so on.
+        A row a person, with the columns pv1, pv2 and so on. `pool_analysis` combines an analysis
+        of each.
+
+    Examples
+    --------
+    >>> import bayesirt as irt
+    >>> bank = irt.ItemBank([irt.Item(a=1.5, b=b) for b in (-1, 0, 1)])
+    >>> irt.plausible_values(bank, [[1, 1, 0]], n=3, seed=1).columns.tolist()
+    ['pv1', 'pv2', 'pv3']
     """
-    whole, rng = calibration_of(source), np.random.default_rng(seed)
-    known, responses = whole if own_population else whole.pooled(), whole.responses(data, id)
+    rng = np.random.default_rng(seed)
+    known, responses = _prepared(source, data, id, own_population=own_population)
     draws = rng.choice(known.draws, whole_number("n", n), replace=n > known.draws)
     theta = draw_abilities(known.pick(draws), responses, rng)
     table = pd.DataFrame(theta.T, responses.persons, [f"pv{number + 1}" for number in range(n)])
-    return reported(table, scale, whole.population)
+    return reported(table, scale, known.reference)

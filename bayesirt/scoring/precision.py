@@ -8,21 +8,17 @@ from numpy.typing import ArrayLike
 
 from bayesirt.arrays import Floats, chunks
 from bayesirt.data.options import Names
+from bayesirt.data.sources import Source, calibration_of, fitted_data, responses_for
 from bayesirt.errors import interval_ends
 from bayesirt.prob.abilities import as_numbers
+from bayesirt.prob.calibration import Calibration
 from bayesirt.prob.curves import TINY, Curves
-from bayesirt.prob.population import Population
-from bayesirt.quadrature.calibration import Calibration, Source, calibration_of
-from bayesirt.scoring.lattice import Lattice, moments, on_lattice, quantiles
+from bayesirt.quadrature.grids import likelihood_of
+from bayesirt.quadrature.likelihood import Grid, moments
+from bayesirt.scoring.lattice import Lattice, on_lattice, quantiles
 from bayesirt.scoring.scales import Scale, reported
 
 _DRAWS = 200
-
-
-def normal_weights(population: Population, theta: Floats) -> Floats:
-    """Return the weights, summing to one, of a single population at each of its draws."""
-    weights = np.exp(-0.5 * ((theta - population.mean) / population.sd) ** 2)
-    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def sum_score_likelihood(curves: Curves, theta: Floats) -> Floats:
@@ -57,10 +53,24 @@ def sum_score_table(
     -------
     DataFrame
         A row for each sum of categories counted from 0: score, theta, se, lower, upper, and
-        ``probability``, the share of the population that gets it.
+        ``probability``, the share of the fitted population that gets it.
     """
-    whole = calibration_of(source)
-    known = whole.form(items).pooled()
+    known = calibration_of(source, items)
+    mass, probability, grid = _by_sum_score(known.for_individuals())
+    columns = np.column_stack(
+        [*moments(mass, grid), quantiles(mass, grid, np.array(interval_ends(prob)))]
+    )
+    columns[probability == 0] = np.nan
+    if known.anchored:
+        probability = _by_sum_score(known.pooled())[1]
+    table = reported(
+        pd.DataFrame(columns, columns=["theta", "se", "lower", "upper"]), scale, known.reference
+    )
+    return table.assign(probability=probability).reset_index(names="score")
+
+
+def _by_sum_score(known: Calibration) -> tuple[Floats, Floats, Grid]:
+    """Return each sum score's posterior on a grid, its probability, and that grid."""
     grid, scores = Lattice(known).grid(), int(known.curves.first_step[-1]) + 1
     known = known.thinned(int(np.clip(3e8 / (scores**2 * grid.size), 10, _DRAWS)))
     mass, probability = np.zeros((scores, grid.size)), np.zeros(scores)
@@ -68,18 +78,11 @@ def sum_score_table(
         part = known.pick(piece)
         joint = (
             sum_score_likelihood(part.curves, grid.theta)
-            * normal_weights(part.population, grid.theta)[:, None]
+            * part.population.weights(grid.theta)[:, None]
         )
         probability += joint.sum(axis=(0, 2)) / known.draws
         mass += np.sum(joint / (joint.sum(axis=2, keepdims=True) + TINY), axis=0) / known.draws
-    columns = np.column_stack(
-        [*moments(mass, grid), quantiles(mass, grid, np.array(interval_ends(prob)))]
-    )
-    columns[probability == 0] = np.nan
-    table = reported(
-        pd.DataFrame(columns, columns=["theta", "se", "lower", "upper"]), scale, whole.population
-    )
-    return table.assign(probability=probability).reset_index(names="score")
+    return mass, probability, grid
 
 
 def information_draws(known: Calibration, theta: Floats) -> Floats:
@@ -117,14 +120,13 @@ def conditional_se(
     DataFrame
         theta, se, and the interval (lower, upper) of that standard error over the item draws.
     """
-    whole = calibration_of(source)
-    known = whole.form(items).pooled().thinned(_DRAWS)
+    known = calibration_of(source, items).pooled().thinned(_DRAWS)
     usual = known.population.mean.mean() + known.population.sd.mean() * np.linspace(-4, 4, 33)
     abilities = usual if theta is None else as_numbers("theta", theta).ravel()
     se = np.maximum(information_draws(known, abilities), TINY) ** -0.5
     columns = np.vstack([abilities, se.mean(axis=0), np.quantile(se, interval_ends(prob), axis=0)])
     table = pd.DataFrame(columns.T, columns=["theta", "se", "lower", "upper"])
-    return reported(table, scale, whole.population, spreads=("se", "lower", "upper"))
+    return reported(table, scale, known.reference, spreads=("se", "lower", "upper"))
 
 
 def reliability(
@@ -146,18 +148,18 @@ def reliability(
     DataFrame
         The columns estimate, lower and upper. The row ``marginal`` is the population's mean of
         ``I / (I + 1 / sigma**2)``, for someone who answers every item. With responses, the row
-        ``empirical`` is ``var(EAP) / (var(EAP) + mean(se**2))`` among those who answered any.
+        ``empirical`` is ``var(EAP) / (var(EAP) + mean(se**2))`` among those who answered any,
+        with the fit's weights.
     """
-    known = calibration_of(source).form(items).pooled().thinned(_DRAWS)
+    known = calibration_of(source, items).pooled().thinned(_DRAWS)
     theta = known.population.mean.mean() + known.population.sd.max() * np.linspace(-6, 6, 97)
     signal = information_draws(known, theta) * known.population.sd**2
-    draws = {
-        "marginal": np.sum(signal / (signal + 1) * normal_weights(known.population, theta), axis=1)
-    }
-    if data is not None or known.data is not None:
-        sums = np.zeros((known.draws, 4))
-        for _, patterns, grid in on_lattice(known, known.responses(data))[1]:
-            likelihood = known.likelihood(patterns, grid)
+    draws = {"marginal": np.sum(signal / (signal + 1) * known.population.weights(theta), axis=1)}
+    if data is not None or fitted_data(source) is not None:
+        sums, responses = np.zeros((known.draws, 4)), responses_for(known, source, data)
+        weights = getattr(source, "weights", None) if data is None else None
+        for _, patterns, grid in on_lattice(known, responses, weights)[1]:
+            likelihood = likelihood_of(known, patterns, grid)
             weight = patterns.weight * (patterns.answered > 0)
             for draw in range(known.draws):
                 mean, sd = moments(likelihood.posteriors(range(draw, draw + 1)), grid)

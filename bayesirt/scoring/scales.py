@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesirt.errors import InputError, positive_number
 from bayesirt.prob.abilities import as_numbers
-from bayesirt.prob.population import Population
+from bayesirt.prob.calibration import Reference
 
 type Scale = Sequence[float]
 
@@ -15,7 +15,7 @@ type Scale = Sequence[float]
 def reported(
     table: pd.DataFrame,
     scale: Scale | None,
-    population: Population,
+    reference: Reference,
     spreads: Sequence[str] = ("se",),
 ) -> pd.DataFrame:
     """Put a table of abilities on a scale. The columns in `spreads` stretch but do not shift."""
@@ -24,5 +24,6 @@ def reported(
     numbers = as_numbers("scale", scale)
     if numbers.shape != (2,) or not np.isfinite(numbers).all():
         raise InputError(f"scale must be a mean and an SD, such as (500, 100), not {scale!r}.")
-    stretch = positive_number("The SD of the scale", float(numbers[1])) / population.unit
-    return table * stretch + np.where(table.columns.isin(spreads), 0, numbers[0])
+    stretch = positive_number("The SD of the scale", float(numbers[1])) / reference.unit
+    shift = numbers[0] - stretch * reference.origin
+    return table * stretch + np.where(table.columns.isin(spreads), 0, shift)

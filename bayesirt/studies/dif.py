@@ -1,29 +1,26 @@
 """Differential item functioning: whether groups of equal ability answer an item alike."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from bayesirt.data.options import Names, select
 from bayesirt.errors import InputError, interval_ends
 from bayesirt.inference.fitting import problem_from
 from bayesirt.inference.result import Fit
 from bayesirt.inference.sampling import Sampler
-from bayesirt.priors.parameters import Parameter
-from bayesirt.priors.prior import Prior
-from bayesirt.priors.problem import Problem
-from bayesirt.priors.specification import Families, ModelOptions, specify
-from bayesirt.prob.population import level_name
-from bayesirt.quadrature.calibration import Calibration
-from bayesirt.scoring.precision import normal_weights
+from bayesirt.priors.specification import DifOptions, Families, specify
+from bayesirt.prob.calibration import Calibration
+from bayesirt.studies.dif_model import linked, split
 
 LEAST_GAP, CERTAINTY = 0.05, 0.9
-# How far a group's log a, b, logit c and logit d may lie from the reference group's.
-_SHRINKING = {"b": Prior("StudentT", nu=2, sigma=0.07), "a": Prior("StudentT", nu=3, sigma=0.08)}
-_LOOSE = {"b": Prior("StudentT", nu=4, sigma=1), "a": Prior("StudentT", nu=4, sigma=0.5)}
-_ASYMPTOTES = Prior("StudentT", nu=4, sigma=0.15)
+# The chances that a sound item passes for harder, and for steeper, in any of the groups.
+_FALSE_SHIFT, _FALSE_TILT = 0.01, 0.002
+_VERDICTS = ("negligible", "undecided", "flagged")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,12 +30,14 @@ class Dif:
     Attributes
     ----------
     table : DataFrame
-        A row for each item and group other than the reference. ``b_diff`` (the mean over steps),
-        ``a_diff`` and ``score_diff`` are the group's value less the reference's, each with
-        ``_lower`` and ``_upper``. The last is the expected score, averaged over the group's
-        abilities. ``gap`` is the same average of its absolute value, as a share of the top
-        score; ``p_gap`` is the probability that this exceeds 0.05, and ``flagged`` that this
-        probability is 0.9 or more.
+        A row for each item and group other than the reference. ``b_diff`` (the posterior median of
+        the mean over steps), ``a_diff`` and ``score_diff`` are the group's value less the
+        reference's, each with ``_lower`` and ``_upper``. The last is the expected score, averaged
+        over the group's abilities. ``gap`` is the same average of its absolute value, as a share
+        of the top score, and ``p_gap`` is the probability that this exceeds 0.05.
+        The ``verdict`` is "negligible" if that probability is 0.1 or less; "flagged" if it is 0.9
+        or more and the curves differ beyond chance; and otherwise "undecided". So a False in the
+        column ``flagged`` does not clear an item.
     curves : DataFrame
         Each item's expected score by group: item, group, theta, mean, lower, upper.
     fit : Fit
@@ -54,9 +53,16 @@ class Dif:
         """The items that are flagged in any group."""
         return list(self.table.loc[self.table["flagged"], "item"].unique())
 
+    @property
+    def verdicts(self) -> pd.Series:
+        """Each item's gravest verdict over the groups."""
+        graded = pd.Categorical(self.table["verdict"], _VERDICTS, ordered=True)
+        by_item = self.table.assign(verdict=graded).groupby("item", sort=False)
+        return by_item["verdict"].max().astype(str)
+
     def __repr__(self) -> str:
         shown = self.table[
-            ["item", "group", "b_diff", "a_diff", "score_diff", "gap", "p_gap", "flagged"]
+            ["item", "group", "b_diff", "a_diff", "score_diff", "gap", "p_gap", "verdict"]
         ]
         return f"{self.fit.diagnostics}\n\n{shown.round(3).to_string(index=False, max_rows=60)}"
 
@@ -70,7 +76,7 @@ def dif(
     draws: int = Sampler.draws,
     chains: int = Sampler.chains,
     seed: int | None = None,
-    **model: Unpack[ModelOptions],
+    **model: Unpack[DifOptions],
 ) -> Dif:
     """Estimate how each item differs between groups, apart from their difference in ability.
 
@@ -79,8 +85,8 @@ def dif(
     data : Responses, path, DataFrame, or a Fit that has groups
     family : str, or mapping from item to str
     anchor_items : str or list of str, optional
-        Items taken to be alike in all groups. Without them, every difference is shrunk toward
-        zero by a heavy-tailed prior, which assumes that most items are alike.
+        Items taken to be alike in all groups. Without them, the groups are linked by the largest
+        set of items that agree, which assumes that most items are alike.
     prob : float, default 0.9
     draws, chains, seed, **model
         As for `fit`. ``group=`` is needed.
@@ -99,60 +105,18 @@ def dif(
     shared = (
         [] if anchor_items is None else select(anchor_items, problem.table.items, "anchor_items=")
     )
-    split, copies = _split(problem, shared)
-    fit = Sampler(draws, chains, seed).sample(split)
+    model_of_copies = split(problem, shared)
+    fit, copies = (
+        Sampler(draws, chains, seed).sample(model_of_copies.problem),
+        model_of_copies.copies,
+    )
+    fit = linked(fit, model_of_copies) if model_of_copies.pinned else fit
     known, ends = fit.calibration.thinned(1000), interval_ends(prob)
     return Dif(
         _differences(fit, known, problem.table.items, copies, ends),
         _curves(known, problem.table.items, copies, ends),
         fit,
     )
-
-
-def _split(problem: Problem, shared: list[str]) -> tuple[Problem, dict[tuple[int, int], int]]:
-    """Give each group its own copy of each item. Return where each (item, group) has its copy."""
-    table, data, layout = problem.table, problem.data, problem.table.layout
-    count, group = len(table.items), np.repeat(problem.members.group, data.answered)
-    answered = problem.answered_by_group
-    rows = list(table.rows[: table.first[-1]])
-    families = dict(table.families)
-    codings = dict(data.codings)
-    position, copies = np.tile(np.arange(count), (len(layout.groups), 1)), {}
-    near = _LOOSE if shared else _SHRINKING
-    for g, j in np.argwhere(answered & answered[0])[np.count_nonzero(answered[0]) :].tolist():
-        item, own = table.items[j], range(table.first[j], table.first[j + 1])
-        if item in shared or not any(table.rows[at].free for at in own):
-            continue
-        label = f"{item} [{level_name(layout.groups[g])}]"
-        position[g, j] = copies[j, g] = len(families)
-        families[label], codings[label] = families[item], codings[item]
-        for at in own:
-            row = table.rows[at]._replace(item=label)
-            prior = near.get("b" if row.step else row.name, _ASYMPTOTES)
-            rows.append(row._replace(prior=prior, centre=at, spread=-1) if row.free else row)
-    if not copies or len(families) != count + len(copies) or len(families) > 2**16 - 2:
-        raise InputError(
-            "DIF needs items, other than anchors, "
-            "that the reference and another group both answered."
-        )
-
-    def moved(row: Parameter) -> Parameter:  # pooled priors stand after the items, and so move down
-        added = len(rows) - int(table.first[-1])
-        return (
-            row._replace(centre=row.centre + added, spread=row.spread + added)
-            if row.spread >= 0
-            else row
-        )
-
-    item = position[group, data.item]
-    order = np.lexsort((item, data.person))
-    data = replace(
-        data, codings=codings, item=item[order].astype(np.uint16), score=data.score[order]
-    )
-    table = replace(
-        table, families=families, rows=(*map(moved, rows), *table.rows[table.first[-1] :])
-    )
-    return replace(problem, table=table, data=data), copies
 
 
 def _differences(
@@ -162,13 +126,13 @@ def _differences(
     copies: dict[tuple[int, int], int],
     ends: tuple[float, float],
 ) -> pd.DataFrame:
-    lines, population = [], known.population
+    lines, population, others = [], known.population, Counter(j for j, _ in copies)
     for (j, g), copy in sorted(copies.items()):
         pair = known.curves.subset(np.array([j, copy]))
         own = replace(population, mean=population.mean[:, [g]], sd=population.sd[:, [g]])
         theta = own.mean.mean() + own.sd.mean() * np.linspace(-4.5, 4.5, 31)
         gaps = np.diff(pair.expected_score(theta), axis=1)[:, 0]
-        weights = normal_weights(own, theta)
+        weights = own.weights(theta)
         gap = np.sum(np.abs(gaps) * weights, axis=1) / (pair.categories[0] - 1)
         draws = {
             "b_diff": np.diff(pair.steps.reshape(known.draws, 2, -1).mean(axis=2)),
@@ -180,13 +144,20 @@ def _differences(
             line |= dict(
                 zip(
                     (name, f"{name}_lower", f"{name}_upper"),
-                    (each.mean(), *np.quantile(each, ends)),
+                    ((np.median if name == "b_diff" else np.mean)(each), *np.quantile(each, ends)),
                     strict=True,
                 )
             )
-        lines.append(line | {"gap": gap.mean(), "p_gap": np.mean(gap > LEAST_GAP)})
-    table = pd.DataFrame(lines)
-    return table.assign(flagged=table["p_gap"] >= CERTAINTY)
+        # The size of a gap is never negative, so noise alone can make it seem large.
+        moments = (draws["score_diff"], np.sum(gaps * weights * (theta - own.mean), axis=1))
+        shift, tilt = (2 * ndtr(-abs(x.mean()) / x.std()) * others[j] for x in moments)
+        p_gap = np.mean(gap > LEAST_GAP)
+        flagged = p_gap >= CERTAINTY and (shift < _FALSE_SHIFT or tilt < _FALSE_TILT)
+        verdict = _VERDICTS[2 if flagged else int(p_gap > 1 - CERTAINTY)]
+        lines.append(
+            line | {"gap": gap.mean(), "p_gap": p_gap, "verdict": verdict, "flagged": flagged}
+        )
+    return pd.DataFrame(lines)
 
 
 def _curves(
@@ -196,7 +167,8 @@ def _curves(
     ends: tuple[float, float],
 ) -> pd.DataFrame:
     few, means = known.thinned(200), known.population.mean.mean(axis=0)
-    theta, frames = np.linspace(means.min() - 3.5, means.max() + 3.5, 41), []
+    reach = 3.5 * known.population.sd.mean()
+    theta, frames = np.linspace(means.min() - reach, means.max() + reach, 41), []
     for (j, g), position in sorted(({(j, 0): j for j, _ in copies} | copies).items()):
         scores = few.curves.subset(np.array([position])).expected_score(theta)[:, 0]
         lower, upper = np.quantile(scores, ends, axis=0)

@@ -10,11 +10,11 @@ import pandas as pd
 
 from bayesirt.arrays import Floats
 from bayesirt.data.responses import from_scores
-from bayesirt.errors import ConvergenceWarning
 from bayesirt.inference.sampling import Sampler
 from bayesirt.priors.drawing import draw_prior
 from bayesirt.priors.parameters import ParameterTable
 from bayesirt.priors.problem import Problem
+from bayesirt.prob.bank import ItemBank
 
 RANK_DRAWS = 99
 
@@ -33,7 +33,7 @@ class Replication(NamedTuple):
     def key(self) -> str:
         """A digest of the above, which names its file and seeds it."""
         rows = [
-            (row.label, row.distribution.to_dict() if row.free else row.prior, row.centre)
+            (row.label, row.distribution.to_dict() if row.free else row.prior, *row[5:])
             for row in self.table.rows
         ]
         truth = None if self.truth is None else self.truth.tolist()
@@ -51,10 +51,12 @@ def replicate(job: Replication) -> pd.DataFrame:
     """Return the fit's summary, with each parameter's truth and the rank of that truth."""
     table, rng = job.table, np.random.default_rng(int(job.key, 16))
     truth = draw_prior(table, 1, rng)[0] if job.truth is None else job.truth
-    scores = table.bank(truth).simulate(job.persons, rng).to_numpy()
+    people = table.population(truth)
+    bank = ItemBank(table.items_at(truth), people.sd.item(), mu=people.mean.item())
+    scores = bank.simulate(job.persons, rng).to_numpy()
     data = from_scores(scores, dict(zip(table.items, table.categories.tolist(), strict=True)))
     sampler = Sampler(job.draws, seed=int(rng.integers(2**31)), cores=1, progress=False)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # it is a column
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # convergence is a column
         fit = sampler.sample(Problem(table, data))
     thinned = fit.draws[np.arange(RANK_DRAWS) * len(fit.draws) // RANK_DRAWS]
     ranks = np.sum(thinned < truth[table.free], axis=0)

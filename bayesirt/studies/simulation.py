@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, as_completed
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from bayesirt.data.writing import replacing
 from bayesirt.density.kernels.callback import log_density
 from bayesirt.errors import ConvergenceWarning, InputError, warn, whole_number
 from bayesirt.priors.parameters import ParameterTable
-from bayesirt.priors.problem import without_data
+from bayesirt.priors.posing import without_data
 from bayesirt.priors.specification import Families, Specification
 from bayesirt.prob.bank import ItemBank
 from bayesirt.studies.replication import RANK_DRAWS, Replication, replicate
@@ -115,7 +115,7 @@ def simulation_study(
     persons : int or list of int
     items : int, list of int, or ItemBank
         A number of items, Q1, Q2.., whose truth is drawn from the prior in each replication; or
-        the true items themselves.
+        the true items themselves, whose population then sets the scale of the estimates.
     priors : mapping, optional
         From a name to a value of ``priors=`` for `fit`, where None is the defaults.
     replications : int, default 100
@@ -223,8 +223,11 @@ def _jobs(
     for each, shape, (name, prior) in product(
         families, shapes, (priors or {"default": None}).items()
     ):
-        table = without_data(shape, Specification(each, prior, D=D, sigma=sigma), categories)
-        truth = None if bank is None else _values_of(bank, table)
+        spec = Specification(each, prior, D=D, sigma=sigma)
+        table, truth = without_data(shape, spec, categories).table, None
+        if bank is not None:
+            table = _on_the_scale_of(bank, table, spec)
+            truth = _values_of(bank, table)
         for size, number in product(as_list(persons), range(replications)):
             cell = ("+".join(dict.fromkeys(table.families.values())), size, len(table.items), name)
             yield (
@@ -233,18 +236,25 @@ def _jobs(
             )
 
 
+def _on_the_scale_of(bank: ItemBank, table: ParameterTable, spec: Specification) -> ParameterTable:
+    """Fix the population's mean, and its SD unless that is estimated, where the truth has them."""
+    whole, mean = bank.calibration.population.pooled(), int(table.first[-1])
+    mu, sigma, rows = whole.mean.item(), whole.sd.item(), list(table.rows)
+    rows[mean], rough = rows[mean]._replace(prior=mu), table.rough._replace(origin=mu)
+    if not rows[mean + 1].free:
+        if spec.sigma not in (None, sigma):
+            raise InputError(f"The true items have sigma = {sigma:g}, so sigma= must say so too.")
+        rows[mean + 1], rough = rows[mean + 1]._replace(prior=sigma), rough._replace(unit=sigma)
+    return replace(table, rows=tuple(rows), rough=rough)
+
+
 def _values_of(bank: ItemBank, table: ParameterTable) -> Floats:
     """Return the bank as a value for each row."""
-    values = []
-    for row in table.rows[: table.first[-1]]:
-        item = bank[row.item]
-        if (item.family, item.parameters.get("D", table.D)) != (table.families[row.item], table.D):
+    for label, item in bank.items():
+        if (item.family, item.parameters.get("D", table.D)) != (table.families[label], table.D):
             raise InputError(
-                f"The true item {row.item} is a {item.family} with D = {item.D:g}, "
+                f"The true item {label} is a {item.family} with D = {item.D:g}, "
                 "so family and D must say so."
             )
-        value: Any = (
-            item.asymptotes[1] if (row.name, row.step) == ("d", 0) else getattr(item, row.name)
-        )
-        values.append(value[row.step - 1] if row.step else value)
-    return np.array([*values, bank.mu, bank.sigma])
+    whole = bank.calibration.population.pooled()
+    return np.array([*table.values_of(bank.curves), whole.mean.item(), whole.sd.item()])

@@ -7,22 +7,56 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from arviz_stats import psense_summary
+from scipy.special import ndtri
 
-from bayesirt.arrays import Floats
+from bayesirt.arrays import Bools, Floats
 from bayesirt.checks.comparison import log_likelihoods, patterns_of
 from bayesirt.checks.replicates import require_fit
 from bayesirt.errors import InputError
 from bayesirt.inference.result import Fit
-from bayesirt.priors.drawing import cut_quantiles, draw_prior, log_prior
+from bayesirt.priors.drawing import cut_quantiles, draw_stated, log_prior
 from bayesirt.priors.prior import Prior
+from bayesirt.priors.takers import from_stated, to_stated
+
+CONFLICT_Z, CONFLICT_PULL = 3.0, 0.5
 
 
 def estimated_columns(fit: Fit, parameter: str) -> list[int]:
     """Return the columns of the draws that hold one parameter of the items."""
-    rows = require_fit(fit).problem.table.free_rows
-    if columns := [at for at, row in enumerate(rows) if row.item and row.name == parameter]:
+    table = require_fit(fit).problem.table
+    names = [table.variable(row) if row.item else "" for row in table.free_rows]
+    if columns := [at for at, name in enumerate(names) if name == parameter]:
         return columns
     raise InputError(f"This {fit.family} fit estimates no {parameter}.")
+
+
+def _stated_draws(fit: Fit) -> Floats:
+    """Return some draws of the quantities that have the priors, a column a free parameter."""
+    table, draws = fit.problem.table, fit.as_sampled.draws
+    return to_stated(table, table.complete(draws[:: len(draws) // 1000 or 1]))[:, table.free]
+
+
+def conflicts(fit: Fit) -> Bools:
+    """Tell for each parameter whether the data contradict its prior, and the prior still moves it.
+
+    On the scale where the prior is a standard normal, a posterior of variance v has a mean that
+    varies by 1 - v from one data set to another, and the prior pulls it by mean times v.
+    """
+    rows, stated = fit.problem.table.free_rows, _stated_draws(fit)
+    alike: dict[tuple[Prior, tuple[float, float]], list[int]] = {}
+    for at, row in enumerate(rows):
+        if row.centre < 0:
+            alike.setdefault((row.distribution, row.kernel[:2]), []).append(at)
+    found = np.zeros(len(rows), bool)
+    for (prior, bounds), columns in alike.items():
+        low, high = prior.scipy.cdf(bounds)
+        below, above = prior.scipy.cdf(stated[:, columns]) - low, prior.scipy.sf(stated[:, columns])
+        tail = np.minimum(below, above - prior.scipy.sf(bounds[1])) / (high - low)
+        scores = ndtri(np.maximum(tail, 1e-300)) * np.where(below < (high - low) / 2, 1, -1)
+        distance, sd = np.abs(scores.mean(axis=0)), scores.std(axis=0)
+        unlikely = distance > CONFLICT_Z * np.sqrt(np.maximum(1 - sd**2, 0.25))
+        found[columns] = unlikely & (distance * sd > CONFLICT_PULL)
+    return found
 
 
 @cache
@@ -43,25 +77,41 @@ def prior_influence(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     DataFrame
         A row for each item (and step): its ``difficulty``; the prior's and the posterior's mean,
         SD and 90% interval; ``learned``, the share of the prior's variance that the data
-        removed, where 0 or less is nothing; and ``shift``, how far the mean moved, in prior SDs.
+        removed, where 0 or less is nothing; ``shift``, how far the mean moved, in prior SDs; and
+        ``conflict``, whether the data contradict the prior. Under the default priors of a and b,
+        the last three are of u and t.
     """
     columns, table = estimated_columns(fit, parameter), fit.problem.table
-    rows = [table.free_rows[at] for at in columns]
+    rows, chosen = [table.free_rows[at] for at in columns], table.free[columns]
     if any(
-        row.centre >= 0 or (row.step and table.families[row.item] in ("GRM", "GPCM2"))
+        row.centre >= 0
+        or row.relative
+        or row.mirrored
+        or (row.step and table.families[row.item] in ("GRM", "GPCM2"))
         for row in rows
     ):
-        prior = draw_prior(table, 2000, np.random.default_rng(0))[:, table.free[columns]]
+        stated = draw_stated(table, 2000, np.random.default_rng(0))
+        # The items' priors are shown given the population that was found.
+        people = table.first[-1] + np.arange(table.takers.shape[1] + len(table.layout.groups))
+        stated[:, people] = table.complete(fit.draws.mean(axis=0))[people]
+        prior, stated = from_stated(table, stated)[:, chosen], stated[:, chosen]
     else:
-        prior = np.column_stack([_spread_evenly(row.distribution, row.kernel[:2]) for row in rows])
-    bank = fit.bank()
+        prior = stated = np.column_stack(
+            [_spread_evenly(row.distribution, row.kernel[:2]) for row in rows]
+        )
+    bank, posterior = fit.bank(), _stated_draws(fit)[:, columns]
     result = fit.summary().iloc[columns, :6].reset_index(drop=True)
     result.insert(2, "difficulty", [bank[row.item].steps.mean() for row in rows])
-    mean = prior.mean(axis=0)
-    sd = prior.std(axis=0)
     lower, upper = np.quantile(prior, [0.05, 0.95], axis=0)
-    result = result.assign(prior_mean=mean, prior_sd=sd, prior_lower=lower, prior_upper=upper)
-    return result.assign(learned=1 - (result["sd"] / sd) ** 2, shift=(result["mean"] - mean) / sd)
+    return result.assign(
+        prior_mean=prior.mean(axis=0),
+        prior_sd=prior.std(axis=0),
+        prior_lower=lower,
+        prior_upper=upper,
+        learned=1 - posterior.var(axis=0) / stated.var(axis=0),
+        shift=(posterior.mean(axis=0) - stated.mean(axis=0)) / stated.std(axis=0),
+        conflict=conflicts(fit)[columns],
+    )
 
 
 def power_scaling(fit: Fit, parameter: str = "c") -> pd.DataFrame:
@@ -84,7 +134,7 @@ def power_scaling(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     Kallioinen, N., Paananen, T., Bürkner, P. and Vehtari, A. (2024). Statistics and Computing,
     34, 57.
     """
-    columns = estimated_columns(fit, parameter)
+    columns, fit = estimated_columns(fit, parameter), fit.as_sampled
     table = fit.problem.table
     patterns = patterns_of(fit)
     weight = np.bincount(patterns.of_person, fit.problem.weights)

@@ -2,13 +2,15 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp, ndtri
+from scipy.interpolate import Akima1DInterpolator
+from scipy.special import logsumexp, ndtri, softmax
 from scipy.stats import binom
 
-from bayesirt.arrays import Floats
+from bayesirt.arrays import Bools, Floats
 from bayesirt.errors import whole_number
 from bayesirt.priors.defaults import default_prior
 from bayesirt.priors.prior import Prior
+from bayesirt.priors.takers import LOGISTIC_VARIANCE
 from bayesirt.prob.item import Item, icc
 
 _LEVELS = 20  # of ability, with equally many examinees at each
@@ -45,38 +47,58 @@ def guessing_posterior(item: Item, prior: Prior, persons: int, seed: int = 0) ->
     Returns
     -------
     DataFrame
-        Columns c, prior, likelihood and posterior, each scaled to an area of 1.
+        Columns c, prior, likelihood and posterior, each scaled to an area of 1. The values of c
+        are evenly spaced, and as many as the posterior's width calls for.
+
+    Examples
+    --------
+    >>> table = guessing_posterior(Item(a=2, b=2, c=0.1), Prior.guessing(4), persons=2000)
+    >>> round(float(np.average(table["c"], weights=table["posterior"])), 1)
+    0.1
     """
     theta, right, wrong = simulated_counts(item, persons, seed)
 
-    def log_joint(log_a: Floats, b: Floats, c: Floats) -> Floats:
-        a = np.exp(log_a)
+    def log_joint(log_u: Floats, t: Floats, c: Floats) -> Floats:
+        u = np.exp(log_u)[:, None]
+        b = t * np.sqrt(1 / u**2 + 1 / LOGISTIC_VARIANCE)
         prob = np.clip(
-            icc(theta, a[:, None, None], b[:, None], c[:, None, None, None]), 1e-12, 1 - 1e-12
+            icc(theta, u[..., None], b[..., None], c[:, None, None, None]), 1e-12, 1 - 1e-12
         )
-        slopes = default_prior("a").scipy.logpdf(a) + log_a
-        others = slopes[:, None] + default_prior("b").scipy.logpdf(b)
-        return np.log(prob) @ right + np.log(1 - prob) @ wrong + others  # type: ignore[no-any-return]
+        priors = default_prior("a").scipy.logpdf(u) + np.log(u) + default_prior("b").scipy.logpdf(t)
+        return np.log(prob) @ right + np.log(1 - prob) @ wrong + priors  # type: ignore[no-any-return]
 
-    # A coarse pass finds the ridge, where either the data or the posterior put it.
-    log_a, b, c = np.linspace(-2, 2.5, 22), np.linspace(-6, 6, 48), np.linspace(0.01, 0.99, 17)
-    coarse = log_joint(log_a, b, c)
-    weighted = coarse + np.log(prior.pdf(c) + 1e-300)[:, None, None]
-    near = (coarse > coarse.max() - 12) | (weighted > weighted.max() - 12)
+    def log_prior(c: Floats) -> Floats:
+        return np.log(prior.pdf(c) + 1e-300)
 
-    def zoomed(values: Floats, kept: np.ndarray, count: int) -> Floats:
+    def zoomed(values: Floats, kept: Bools, count: int) -> Floats:
         step = values[1] - values[0]
         return np.linspace(values[kept].min() - step, values[kept].max() + step, count)
 
-    log_a = zoomed(log_a, near.any(axis=(0, 2)), 28)
-    b = zoomed(b, near.any(axis=(0, 1)), 48)
-    c = np.linspace(0.005, 0.995, 100)
-    logs = np.concatenate(
-        [logsumexp(log_joint(log_a, b, part), axis=(1, 2)) for part in np.split(c, 10)]
-    )
-    with np.errstate(divide="ignore"):
-        log_prior = np.log(prior.pdf(c))
-    curves = {"prior": log_prior, "likelihood": logs, "posterior": log_prior + logs}
-    return pd.DataFrame(
-        {"c": c} | {name: 100 * np.exp(each - logsumexp(each)) for name, each in curves.items()}
-    )
+    # A coarse pass finds the ridge, where either the data or the posterior put it. The data on c
+    # are counts, so its points are even in the arcsine, which crowds them toward 0 and 1.
+    log_u, t = np.linspace(-4, 2.5, 24), np.linspace(-8, 8, 48)
+    c = np.sin(np.linspace(0.01, np.pi / 2 - 0.05, 20)) ** 2
+    coarse = log_joint(log_u, t, c)
+    weighted = coarse + log_prior(c)[:, None, None]
+    near = (coarse > coarse.max() - 12) | (weighted > weighted.max() - 12)
+    log_u, t = zoomed(log_u, near.any(axis=(0, 2)), 28), zoomed(t, near.any(axis=(0, 1)), 48)
+
+    def log_likelihood(angles: Floats) -> Floats:
+        parts = np.array_split(np.sin(angles) ** 2, 10)
+        return np.concatenate([logsumexp(log_joint(log_u, t, c), axis=(1, 2)) for c in parts])
+
+    angles = np.linspace(0, np.pi / 2 - 0.01, 70)
+    logs = log_likelihood(angles)
+    middle = np.sin(angles + angles[1] / 4) ** 2  # off the ends, where a prior may vanish
+    heights = logs + log_prior(middle)
+    finer = zoomed(angles, heights > heights.max() - 14, 32)[1:-1].clip(1e-6, angles[-1] - 1e-6)
+    angles, order = np.unique(np.r_[angles, finer].round(9), return_index=True)
+    curve = Akima1DInterpolator(angles, np.r_[logs, log_likelihood(finer)][order], extrapolate=True)
+    for points in (200, 1000, 5000, 25_000, 125_000, 625_000):
+        c = (np.arange(points) + 0.5) / points
+        logs = curve(np.arcsin(np.sqrt(c)))
+        curves = {"prior": log_prior(c), "likelihood": logs, "posterior": log_prior(c) + logs}
+        masses = {name: softmax(each) for name, each in curves.items()}
+        if masses["posterior"].max() < 0.15:
+            break
+    return pd.DataFrame({"c": c} | {name: points * mass for name, mass in masses.items()})

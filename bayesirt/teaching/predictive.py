@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from bayesirt.arrays import Floats
-from bayesirt.data.coding import Coding
 from bayesirt.errors import interval_ends, whole_number
 from bayesirt.priors.drawing import draw_prior
-from bayesirt.priors.problem import without_data
+from bayesirt.priors.posing import without_data
 from bayesirt.priors.specification import Families, ModelOptions, specify
-from bayesirt.quadrature.calibration import Calibration
-from bayesirt.scoring.precision import normal_weights, sum_score_likelihood
+from bayesirt.prob.calibration import Calibration
+from bayesirt.scoring.precision import sum_score_likelihood
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,15 +65,14 @@ def prior_predictive(
     -------
     PriorPredictive
     """
-    table = without_data(items, specify(family, model), categories)
-    values = draw_prior(table, whole_number("draws", draws), np.random.default_rng(seed))
-    codings = dict(zip(table.items, map(Coding.plain, table.categories), strict=True))
-    known = Calibration(codings, table.curves(values), table.population(values), coded=False)
+    problem = without_data(items, specify(family, model), categories)
+    values = draw_prior(problem.table, whole_number("draws", draws), np.random.default_rng(seed))
+    known = problem.calibration_at(values)
     z, shares = np.linspace(-6, 6, 97), []
     for draw in range(draws):
         population = known.population.draw(draw)
         theta = population.mean + population.sd * z
         shares.append(
-            sum_score_likelihood(known.curves.draw(draw), theta) @ normal_weights(population, theta)
+            sum_score_likelihood(known.curves.draw(draw), theta) @ population.weights(theta)
         )
     return PriorPredictive(known, np.array(shares))

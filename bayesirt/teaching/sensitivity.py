@@ -25,7 +25,7 @@ class Sensitivity:
     ----------
     table : DataFrame
         A row a prior: ``mean_c``; the largest change from the original fit in any item's c, a
-        and b (``c_moved`` and so on), in any item's curve between -3 and 3, and in any person's
+        and b (``c_moved`` and so on), in any item's curve within 3 SDs, and in any person's
         EAP; LOO's ``elpd``, with its gap to the original's and that gap's SE; and ``converged``.
     fits : mapping of str to Fit
     """
@@ -76,13 +76,16 @@ def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> 
         problem = replace(fit.problem, table=replace(table, rows=tuple(rows)))
         fits[name] = fit if tuple(rows) == table.rows else sampler.sample(problem)
 
+    whole = fit.calibration.population.averaged().pooled()
+    theta = whole.mean + whole.sd * np.linspace(-3, 3, 31)
+
     def measures(each: Fit) -> dict[str, np.ndarray]:
         curves = each.bank().curves
         return {
             "c": curves.c,
             "a": curves.slope / table.item_D,
             "b": curves.steps,
-            "curve": each.calibration.thinned(200).curves.prob(np.linspace(-3, 3, 31)).mean(axis=0),
+            "curve": each.calibration.thinned(200).curves.prob(theta).mean(axis=0),
             "score": score(each)["theta"].to_numpy(),
         }
 

@@ -105,3 +105,15 @@ def pick_points(mass: Floats, row: Ints, uniform: Floats, point: Ints) -> None:
         while at < mass.shape[1] - 1 and left >= mass[row[p], at]:
             left, at = left - mass[row[p], at], at + 1
         point[p] = at
+
+
+@entry
+def posterior_means(start: Ints, row: Ints, mass: Floats, table: Floats, means: Floats) -> None:
+    """Add to each response the mean of its row of a table, shaped (rows, points, quantities)."""
+    for p in range(len(mass)):
+        for point in range(mass.shape[1]):
+            weight = mass[p, point]
+            if weight > 1e-9:
+                for at in range(start[p], start[p + 1]):
+                    for k in range(table.shape[2]):
+                        means[at, k] += weight * table[row[at], point, k]

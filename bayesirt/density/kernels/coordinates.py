@@ -2,9 +2,9 @@
 
 The data pin an item's proportion correct, while a, b and c slide along a curved ridge. So a step
 is sampled as its `level`, ``-D a b / sqrt(1 + (D a / 1.7)**2)``, which is about the logit of the
-proportion that passes it. With free asymptotes the coordinates are that proportion p, and how far
-c and d have come toward p from their outer bounds. Each function returns or uses the log Jacobian,
-so that the priors stay on a, b, c and d.
+proportion that passes it. Here a and b are in the unit, and about the origin, of the item's takers.
+With free asymptotes the coordinates are that proportion p, and how far c and d have come toward p
+from their outer bounds. Each function returns or uses the log Jacobian of the map to a, b, c and d.
 """
 
 import math
@@ -13,7 +13,10 @@ from typing import Any
 from bayesirt.arrays import Floats
 from bayesirt.density.kernels.records import DERIVED
 from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C
+from bayesirt.priors.takers import LOGISTIC_VARIANCE
 from bayesirt.quadrature.kernels.compiling import inner
+
+_SHEAR, _SHEAR_END, _PULL = 0.7, 0.02, 0.15  # see `_place_slope`; these change only the speed
 
 
 @inner
@@ -28,7 +31,7 @@ def place(row: Any, u: float) -> float:
 
     The bend is the derivative of the log rate.
     """
-    u *= row.unit
+    u = (u - row.middle) * row.unit
     if row.lower > -math.inf and row.upper < math.inf:
         up, down = _logistic(u)
         width = row.upper - row.lower
@@ -70,9 +73,29 @@ def _pull_back_inset(
 
 
 @inner
-def _stretch(slope: float) -> float:
+def _place_slope(span: Any, rows: Any, position: Floats) -> float:
+    """Place a slope by its log, bent so that the posterior is more nearly normal.
+
+    The nearer c comes to the proportion correct, the steeper the item must be, so the log follows
+    c some of the way. With no asymptote a weak item's log slope has a long tail, so there the log
+    falls ever faster, by a pull that is kept as the row's `level`. Return the log rate.
+    """
+    a, c, d = rows[span.first + A], rows[span.first + C], rows[span.first + D_ASYMPTOTE]
+    x, a.level = position[a.slot], 0.0
+    if c.slot >= 0:
+        odds = math.exp(position[c.slot])
+        x += _SHEAR * math.log((1 + odds) / (1 + _SHEAR_END * odds))
+        span.shear = _SHEAR * (1 / (1 + _SHEAR_END * odds) - 1 / (1 + odds))
+    elif a.relative and d.slot < 0:
+        a.level = _PULL * math.exp(-2 * x)
+        return place(a, x - a.level - span.log_unit) + math.log(1 + 2 * a.level)
+    return place(a, x - span.log_unit)
+
+
+@inner
+def _stretch(slope: float, unit: float) -> float:
     """Return minus the change in b for a unit of level."""
-    return math.sqrt(1 / (slope * slope) + 1 / 2.89)
+    return math.sqrt(1 + (slope * unit) ** 2 / LOGISTIC_VARIANCE) / slope
 
 
 @inner
@@ -108,7 +131,7 @@ def constrain_item(span: Any, rows: Any, position: Floats) -> float:
     c = rows[span.first + C]
     d = rows[span.first + D_ASYMPTOTE]
     b = rows[span.first + FIRST_B]
-    log_jacobian = place(a, position[a.slot]) if a.slot >= 0 else 0.0
+    log_jacobian = _place_slope(span, rows, position) if a.slot >= 0 else 0.0
     level = position[b.slot] if b.slot >= 0 else 0.0
     if c.slot >= 0 or d.slot >= 0:
         room = d.upper - c.lower
@@ -123,7 +146,7 @@ def constrain_item(span: Any, rows: Any, position: Floats) -> float:
 
     if span.pivot >= 0:
         log_jacobian += _order_levels(span, rows, position)
-    stretch, stretched, offsets = _stretch(span.D * a.value), 0, 0.0
+    stretch, stretched, offsets = _stretch(span.D * a.value, span.unit), 0, 0.0
     for v in range(span.locations + span.offsets):
         row = rows[span.first + FIRST_B + v]
         if row.slot == DERIVED:
@@ -132,9 +155,10 @@ def constrain_item(span: Any, rows: Any, position: Floats) -> float:
             if span.pivot < 0:
                 row.level = position[row.slot] if v else level
             stretched += 1
-            log_jacobian += place(row, -stretch * row.level)
+            origin = span.origin if v < span.locations else 0.0
+            log_jacobian += place(row, origin - stretch * row.level)
             offsets += row.value if v else 0.0
-    return log_jacobian + (stretched * math.log(stretch) if stretched else 0.0)
+    return log_jacobian + (stretched * math.log(abs(stretch)) if stretched else 0.0)
 
 
 @inner
@@ -147,7 +171,8 @@ def pull_back_item(
     d = rows[span.first + D_ASYMPTOTE]
     b = rows[span.first + FIRST_B]
     slope = span.D * a.value
-    stretch, by_stretch, by_level, by_last_offset = _stretch(slope), 0.0, 0.0, 0.0
+    stretch = _stretch(slope, span.unit)
+    by_stretch = by_level = by_last_offset = by_origin = by_log_a = 0.0
     for v in range(span.locations + span.offsets - 1, -1, -1):
         row = rows[span.first + FIRST_B + v]
         if row.slot == DERIVED:
@@ -156,11 +181,19 @@ def pull_back_item(
             by_raw = (row.d_value - (by_last_offset if v else 0.0)) * row.rate + jacobian * row.bend
             by_stretch += jacobian / stretch - by_raw * row.level
             gradient[row.slot] = by_level = -by_raw * stretch
+            by_origin += by_raw if v < span.locations else 0.0
     if span.pivot >= 0:
         _pull_back_order(span, b.slot, position, gradient, jacobian)
     if a.slot >= 0:
         by_a = a.d_value - by_stretch * span.D / (slope * slope * slope * stretch)
-        gradient[a.slot] = by_a * a.rate + jacobian * a.bend
+        by_log_a, rate = by_a * a.rate + jacobian * a.bend, 1 + 2 * a.level
+        gradient[a.slot] = by_log_a * rate - jacobian * 4 * a.level / rate
+    if span.follows:
+        span.d_mean += by_origin
+        span.d_log_sd -= by_log_a
+        span.d_log_sd += (
+            by_stretch * span.unit**2 / (LOGISTIC_VARIANCE * stretch) if by_stretch else 0.0
+        )
 
     if b.slot < 0:
         by_rest = _pull_back_inset(d, gradient, -d.d_value, 0.0, jacobian)
@@ -178,3 +211,5 @@ def pull_back_item(
         gradient[b.slot] = (by_up - by_down) * (d.upper - c.lower) * up * down + jacobian * (
             down - up
         )
+    if c.slot >= 0 and a.slot >= 0:
+        gradient[c.slot] += gradient[a.slot] * span.shear

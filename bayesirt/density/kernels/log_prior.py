@@ -32,34 +32,34 @@ def _bell(shape: int, nu: float, z: float) -> tuple[float, float]:
 
 @inner
 def add_log_prior(rows: Any) -> float:
-    """Return the log prior at the rows' values, and add its derivatives to theirs."""
+    """Return the log prior of the quantities that the rows state, and add its derivatives."""
     value = 0.0
     for at in range(len(rows)):
         row = rows[at]
         if row.slot == FIXED:
             continue
-        x = row.value
+        x = row.stated
         if row.log_x:
-            value, row.d_value = value + row.log_x * math.log(x), row.d_value + row.log_x / x
+            value, row.d_stated = value + row.log_x * math.log(x), row.d_stated + row.log_x / x
         if row.log_1mx:
             value += row.log_1mx * math.log(1 - x)
-            row.d_value -= row.log_1mx / (1 - x)
+            row.d_stated -= row.log_1mx / (1 - x)
         if row.linear or row.inverse:
             value += row.linear * x + row.inverse / x
-            row.d_value += row.linear - row.inverse / (x * x)
+            row.d_stated += row.linear - row.inverse / (x * x)
         if row.shape == NONE:
             continue
         linked, rate = _linked(row.link, x)
         location, centre_rate = (
-            _linked(row.link, rows[row.centre].value) if row.centre >= 0 else (row.location, 0.0)
+            _linked(row.link, rows[row.centre].stated) if row.centre >= 0 else (row.location, 0.0)
         )
-        scale = rows[row.spread].value if row.spread >= 0 else row.scale
+        scale = rows[row.spread].stated if row.spread >= 0 else row.scale
         z = (linked - location) / scale
         height, slope = _bell(row.shape, row.nu, z)
-        value, row.d_value = value + height, row.d_value + slope / scale * rate
+        value, row.d_stated = value + height, row.d_stated + slope / scale * rate
         if row.centre >= 0:
-            rows[row.centre].d_value -= slope / scale * centre_rate
+            rows[row.centre].d_stated -= slope / scale * centre_rate
         if row.spread >= 0:
             value -= math.log(scale)
-            rows[row.spread].d_value -= (slope * z + 1) / scale
+            rows[row.spread].d_stated -= (slope * z + 1) / scale
     return value

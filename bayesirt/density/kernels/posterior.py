@@ -6,6 +6,12 @@ from bayesirt.arrays import Floats
 from bayesirt.density.kernels.coordinates import constrain_item, place, pull_back_item
 from bayesirt.density.kernels.log_prior import add_log_prior
 from bayesirt.density.kernels.records import D_POSITION, POSITION, WHITE, Model
+from bayesirt.density.kernels.takers import (
+    place_takers,
+    pull_back_stated,
+    pull_back_takers,
+    state_item,
+)
 from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C
 from bayesirt.quadrature.kernels.compiling import inner
 from bayesirt.quadrature.kernels.lanes import WIDTH, along, filled, total
@@ -44,7 +50,12 @@ def set_parameters(x: Any, model: Model, work: Work) -> float:
     for at in range(len(blocks)):
         position[blocks[at].row] += blocks[at].value * vectors[WHITE, blocks[at].column]
 
-    log_jacobian = 0.0
+    log_jacobian, mean, groups = 0.0, _first_global(spans), len(work.groups)
+    for at in range(mean, len(rows)):
+        if rows[at].slot >= 0:
+            log_jacobian += place(rows[at], position[rows[at].slot])
+    if len(model.takers):
+        place_takers(spans, model.takers, rows, mean + groups, groups)
     for j in range(len(spans)):
         span, item = spans[j], work.items[j]
         log_jacobian += constrain_item(span, rows, position)
@@ -54,10 +65,6 @@ def set_parameters(x: Any, model: Model, work: Work) -> float:
         for v in range(item.steps):
             step = rows[b].value - rows[b + 1 + v].value if span.offsets else rows[b + v].value
             work.steps[item.first_step + v].value = step
-    mean, groups = _first_global(spans), len(work.groups)
-    for at in range(mean, len(rows)):
-        if rows[at].slot >= 0:
-            log_jacobian += place(rows[at], position[rows[at].slot])
     for g in range(groups):
         work.groups[g].mean, work.groups[g].sd = rows[mean + g].value, rows[mean + groups + g].value
     for k in range(len(work.coefficients)):
@@ -70,7 +77,7 @@ def pull_back(gradient: Any, jacobian: float, model: Model, work: Work) -> float
     """Write the gradient for x, given the likelihood's derivatives. Return the log prior."""
     rows, spans, vectors, blocks = model.rows, model.spans, model.vectors, model.blocks
     for at in range(len(rows)):
-        rows[at].d_value = 0.0
+        rows[at].stated, rows[at].d_stated, rows[at].d_value = rows[at].value, 0.0, 0.0
     for j in range(len(spans)):
         span, item = spans[j], work.items[j]
         b = span.first + FIRST_B
@@ -87,11 +94,21 @@ def pull_back(gradient: Any, jacobian: float, model: Model, work: Work) -> float
         rows[mean + groups + g].d_value = work.groups[g].d_sd
     for k in range(len(work.coefficients)):
         rows[mean + 2 * groups + k].d_value = work.coefficients[k].d_value
-    log_prior = add_log_prior(rows)
+    log_prior = 0.0
+    for j in range(len(spans)):
+        spans[j].d_mean = spans[j].d_log_sd = 0.0
+        if spans[j].relative:
+            log_prior += jacobian * state_item(spans[j], rows)
+    log_prior += add_log_prior(rows)
+    for at in range(len(rows)):
+        rows[at].d_value += 0.0 if rows[at].relative else rows[at].d_stated
 
     position, by_position = vectors[POSITION], vectors[D_POSITION]
     for j in range(len(spans)):
+        if spans[j].relative:
+            pull_back_stated(spans[j], rows, jacobian)
         pull_back_item(spans[j], rows, position, by_position, jacobian)
+    pull_back_takers(spans, model.takers, rows, mean + groups, groups)
     for at in range(mean, len(rows)):
         if rows[at].slot >= 0:
             by_position[rows[at].slot] = rows[at].d_value * rows[at].rate + jacobian * rows[at].bend

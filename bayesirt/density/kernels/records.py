@@ -7,14 +7,22 @@ from bayesirt.quadrature.kernels.records import numba_type, record
 
 FIXED, DERIVED = -1, -2  # slots of rows that have no coordinate of their own
 
-# A row of the parameter table: its coordinate, its prior's kernel, and its current state.
+# A row of the parameter table: its coordinate, its prior's kernel, and its current state. `stated`
+# is the quantity that has the prior: the value itself, or u or t if the row is `relative`.
 ROW = record(
-    "slot shape link centre spread",
-    "lower upper log_x log_1mx linear inverse location scale nu unit value d_value level rate bend",
+    "slot shape link centre spread relative",
+    "lower upper log_x log_1mx linear inverse location scale nu middle unit "
+    "value d_value stated d_stated level rate bend",
 )
 # An item's rows start at `first`: a, c, d, `locations` values of b, then `offsets` offsets.
-# `pivot` is -1 unless the values of b are free and must stay in order.
-SPAN = record("first locations offsets pivot", "D above_c below_d")
+# `pivot` is -1 unless the values of b are free and must stay in order. D is negative for a
+# mirrored slope. The item's takers have `mean` and `sd`, of which fixed rows give the `base_`
+# parts. Its coordinates are about `origin` and in `unit`, which are those if the item `follows`.
+SPAN = record(
+    "first locations offsets pivot relative follows",
+    "D room shear above_c below_d base_mean base_log_sd mean log_sd sd d_mean d_log_sd "
+    "origin log_unit unit",
+)
 CELL = record("row column", "value")
 
 WHITE, POSITION, D_POSITION = range(3)  # rows of `Model.vectors`
@@ -25,10 +33,12 @@ class Model(NamedTuple):
     """The parameter table, and the linear map from whitened to plain coordinates.
 
     The position is ``origin + blocks @ (x + directions.T @ (stretches * (directions @ x)))``.
+    `takers` holds the weight that each free row of the population has for each item.
     """
 
     rows: Any
     spans: Any
+    takers: Any
     origin: Floats
     blocks: Any
     directions: Floats
@@ -39,5 +49,5 @@ class Model(NamedTuple):
 
 
 MODEL_TYPE = numba_type(
-    Model, [ROW, SPAN, float, CELL, (float, 2), float, (float, 2), float, (float, 2)]
+    Model, [ROW, SPAN, CELL, float, CELL, (float, 2), float, (float, 2), float, (float, 2)]
 )

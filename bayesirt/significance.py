@@ -1,7 +1,6 @@
 """From an observed statistic and its replicates to p-values and flags."""
 
 import numpy as np
-from scipy.special import stdtr
 
 from bayesirt.arrays import Bools, Floats
 from bayesirt.errors import InputError
@@ -17,11 +16,6 @@ def standardised(observed: Floats, mean: Floats, sd: Floats) -> Floats:
     """Return how many SDs of the replicates an observation is from their mean; 0 if undefined."""
     with np.errstate(invalid="ignore", divide="ignore"):
         return np.nan_to_num((observed - mean) / np.where(sd > 1e-9, sd, np.nan))
-
-
-def upper_tail(z: Floats, replicates: int) -> Floats:
-    """Return the chance of a larger z, allowing for the noise in the replicates' mean and SD."""
-    return stdtr(replicates - 1, -z / np.sqrt(1 + 1 / replicates))  # type: ignore[no-any-return]
 
 
 def discoveries(p_values: Floats, rate: float) -> Bools:

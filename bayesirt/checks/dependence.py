@@ -1,0 +1,207 @@
+"""Score tests of dependence between items, which blame the cause and not its consequences.
+
+A dependent pair bends ability toward itself. Its own residuals then shrink, and those of sound
+pairs grow. So the items are refitted with each person keeping only one item of a suspect pair,
+and all pairs are judged by that fit.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from bayesirt.arrays import Bools, Floats, Ints, offsets
+from bayesirt.checks.kernels.responses import posterior_means
+from bayesirt.checks.pair_sums import Pairs
+from bayesirt.data.responses import Responses
+from bayesirt.density.search import first_peak
+from bayesirt.inference.result import Fit
+from bayesirt.priors.parameters import FIRST_B, A
+from bayesirt.priors.problem import Problem
+from bayesirt.prob.calibration import Calibration
+from bayesirt.prob.curves import TINY
+from bayesirt.quadrature.residuals import Posteriors, enough_to_test, posteriors_of
+from bayesirt.significance import discoveries
+
+LEAST_DEPENDENCE = 0.1  # a smaller one is not flagged, however sure
+_REFITS = 3
+_MOST_EXACT = 200  # pairs that get the exact test
+_MOST_STEEP = 12  # items whose estimation every exact test allows for
+
+
+class Dependence(NamedTuple):
+    """For each pair, a z and the residual correlation."""
+
+    z: Floats
+    size: Floats
+
+    def flagged(self, fdr: float) -> Bools:
+        """Tell which pairs are both sure and large."""
+        sure = discoveries(2 * ndtr(-np.abs(self.z)), fdr)
+        return sure & (np.abs(self.size) >= LEAST_DEPENDENCE)
+
+
+def dependence_tests(fit: Fit, first: Ints, second: Ints, fdr: float) -> Dependence:
+    """Test pairs of items, setting the worst aside one after another."""
+    chosen, problem = enough_to_test(fit.data), fit.problem
+    weights = None if problem.weights is None else problem.weights[chosen]
+    problem = replace(problem, data=fit.data.take(chosen), weights=weights)
+    known = fit.as_sampled.calibration.thinned(1000).averaged()
+    tests = _Residuals(problem, known).tests(first, second)
+    culprits: list[int] = []
+    if len(steep := _among(_too_steep(known), first, second)):
+        # Near copies take over the scale so fully that their own test sees nothing.
+        trial = _purified(problem, first, second, list(steep))
+        culprits = [at for at in steep if trial.flagged(fdr)[at] and trial.z[at] > 0]
+        if culprits:
+            tests = (
+                trial
+                if len(culprits) == len(steep)
+                else _purified(problem, first, second, culprits)
+            )
+    for _ in range(_REFITS):
+        suspects = np.where(tests.flagged(fdr), tests.z, 0)
+        suspects[culprits] = 0
+        if not np.any(suspects > 0) or (not culprits and np.count_nonzero(suspects) == 1):
+            break
+        culprits.append(int(suspects.argmax()))
+        tests = _purified(problem, first, second, culprits)
+    return tests
+
+
+def _too_steep(known: Calibration) -> Ints:
+    """Return the steepest item with those near it, if it stands out from the test."""
+    slopes = np.abs(known.curves.slope[0]) * known.population.pooled().sd[0, 0]
+    order = np.argsort(-slopes)[:4]
+    stands_out = slopes[order[0]] > max(2.5, 1.6 * np.median(slopes))
+    near = max(np.sum(slopes[order] > 0.7 * slopes[order[0]]), 2)
+    return order[: near * (stands_out and len(slopes) >= near + 2)]
+
+
+def _among(items: Ints, first: Ints, second: Ints) -> Ints:
+    return np.flatnonzero(np.isin(first, items) & np.isin(second, items))
+
+
+def _purified(problem: Problem, first: Ints, second: Ints, culprits: list[int]) -> Dependence:
+    """Refit with no person keeping both items of a culprit pair, and test every pair by that."""
+
+    def without(pairs: list[int]) -> Problem:
+        return replace(problem, data=_parted(problem.data, first[pairs], second[pairs]))
+
+    parted = without(culprits)
+    known = problem.calibration_at(first_peak(parted).values[None])
+    tests = _Residuals(parted, known).tests(first, second)
+    for at in culprits:
+        apart = [other for other in culprits if other != at]
+        own = _Residuals(without(apart) if apart else problem, known)
+        tests.z[at], tests.size[at] = own.exact(int(first[at]), int(second[at]))
+    return tests
+
+
+def _parted(data: Responses, first: Ints, second: Ints) -> Responses:
+    """Drop one response, at random, wherever a person answered both items of a pair."""
+    rng, person, kept = np.random.default_rng(0), data.person, np.ones(len(data.score), bool)
+    luck = rng.random(len(kept))
+    for pair in zip(first, second, strict=True):
+        one, other = (np.flatnonzero(data.item == item) for item in pair)
+        _, left, right = np.intersect1d(person[one], person[other], True, return_indices=True)
+        one, other = one[left], other[right]
+        kept[np.where(luck[one] < luck[other], one, other)] = False
+    return data.keeping(kept)
+
+
+class _Residuals:
+    """Each response's residual, as a function of ability over the person's posterior.
+
+    `terms` holds its mean, and its parts that are linear and quadratic in ability. The sum of
+    their products is the posterior mean of the product of two residuals.
+    """
+
+    def __init__(self, problem: Problem, known: Calibration) -> None:
+        persons = posteriors_of(known, problem.data, problem.members, problem.person_weights)
+        self._persons, data = persons, persons.data
+        self._person, self._order = data.person, np.argsort(data.item, kind="stable")
+        self._first = offsets(np.bincount(data.item, minlength=len(data.items)))
+        self._terms, self._variance, self._gradients = _moments(persons)
+        # What is left of a residual's variance once ability has been estimated from it.
+        explained = np.sum(self._terms[:, 1:] ** 2, axis=1)
+        self._free = np.maximum(self._variance - explained, 0.05 * self._variance)
+        most = min(_MOST_STEEP, len(problem.data) // 100, len(data.items))
+        steepest = np.argsort(-np.abs(persons.curves.slope))[:most]
+        self._estimated = problem.table.estimated[:, [FIRST_B, A]]
+        self._shared = np.zeros((len(data), most, 2))
+        for k, item in enumerate(steepest):
+            own = self._of(item)
+            self._shared[self._person[own], k] = self._gradients[own] * self._estimated[item]
+
+    def _of(self, item: int) -> Ints:
+        return self._order[self._first[item] : self._first[item + 1]]
+
+    def tests(self, first: Ints, second: Ints) -> Dependence:
+        """Test all pairs with a variance that is too large, and the likeliest of them exactly."""
+        persons = self._persons
+        plain, squared = (Pairs(persons.data, w) for w in (persons.weight, persons.squared_weight))
+
+        def sums(pairs: Pairs, *columns: Floats) -> Floats:
+            return np.sum([pairs.products(x.astype(np.float32))[first, second] for x in columns], 0)
+
+        total, scale = sums(plain, *self._terms.T), sums(plain, np.sqrt(self._variance))
+        variance = sums(squared, self._free, self._terms[:, 1] ** 2)
+        tests = Dependence(total / np.sqrt(variance + TINY), total / (scale + TINY))
+        likeliest = np.argsort(-np.abs(tests.z))[:_MOST_EXACT]
+        for at in likeliest[(np.abs(tests.z[likeliest]) > 2) | (len(first) <= 45)]:
+            tests.z[at], tests.size[at] = self.exact(int(first[at]), int(second[at]))
+        # With few persons, one rare pair of answers can give the first variance any z at all.
+        rest = np.setdiff1d(np.arange(len(first)), likeliest)
+        bound = np.abs(tests.z[likeliest]).min(initial=np.inf)
+        doubtful = rest[np.abs(tests.z[rest]) > bound]
+        observed = sums(squared, self._terms[:, 0] ** 2)[doubtful] if len(doubtful) else 0
+        tests.z[doubtful] = total[doubtful] / np.sqrt(np.maximum(variance[doubtful], observed))
+        return tests
+
+    def exact(self, first: int, second: int) -> tuple[float, float]:
+        """Test one pair, taking out what refitting its items and the steepest ones would absorb."""
+        one, other = self._of(first), self._of(second)
+        both, left, right = np.intersect1d(self._person[one], self._person[other], True, True)
+        if len(both) < 2:
+            return 0, 0
+        weight, squared = self._persons.weight, self._persons.squared_weight
+        takers = np.union1d(self._person[one], self._person[other])
+        columns = np.zeros((len(takers), 5))
+        for k, (item, own) in enumerate(((first, one), (second, other))):
+            rows = np.searchsorted(takers, self._person[own])
+            columns[rows, 2 * k : 2 * k + 2] = self._gradients[own] * self._estimated[item]
+        one, other = one[left], other[right]
+        product = np.sum(self._terms[one] * self._terms[other], axis=1)
+        columns[np.searchsorted(takers, both), 4] = product
+        columns = np.hstack([self._shared[takers].reshape(len(takers), -1), columns])
+        squares, totals = columns.T * squared[takers] @ columns, weight[takers] @ columns
+        absorbed = np.linalg.lstsq(squares[:-1, :-1], squares[-1, :-1], rcond=1e-8)[0]
+        total = totals[-1] - absorbed @ totals[:-1]
+        left_over = max(1 - absorbed @ squares[-1, :-1] / (squares[-1, -1] + TINY), 1e-3)
+        # The observed variance is too small where a rare pair of answers did not occur.
+        linear = self._terms[one, 1] * self._terms[other, 1]
+        expected = squared[both] @ (self._free[one] * self._free[other] + linear**2)
+        variance = left_over * max(squares[-1, -1], expected) + TINY
+        scale = squared[both] @ np.sqrt(self._variance[one] * self._variance[other])
+        size = total / variance * scale / (weight[both].sum() + TINY)
+        return float(total / np.sqrt(variance)), float(np.clip(size, -1, 1))
+
+
+def _moments(persons: Posteriors) -> tuple[Floats, Floats, Floats]:
+    """Return each response's three terms, its variance, and its gradient for location and slope."""
+    curves, data, theta, mass = persons[:4]
+    z = (theta - theta.mean()) / theta.std()
+    prob = curves.prob(theta)
+    residual = curves.row_score[:, None] - curves.expected_score(theta)[curves.row_item]
+    variance = curves.by_item(prob * residual**2)[curves.row_item]
+    pull = curves.rate(theta) * theta.std() / np.maximum(prob, TINY)
+    table = np.stack([residual, residual * z, residual * z**2, variance, pull, pull * z], axis=-1)
+    means = np.zeros((len(data.score), table.shape[-1]))
+    posterior_means(data.start, data.rows(), mass, table, means)
+    # The Cholesky factor of the moments of 1, z and z**2 makes them orthonormal.
+    powers = mass @ np.vander(z, 5, increasing=True)
+    moments = powers[:, np.add.outer(range(3), range(3))] + 1e-12 * np.eye(3)
+    inverse = np.linalg.inv(np.linalg.cholesky(moments))[data.person]
+    return np.einsum("rij,rj->ri", inverse, means[:, :3]), means[:, 3], means[:, 4:]

@@ -1,0 +1,137 @@
+"""Add to the draws the uncertainty that the likelihood lacks: the survey's, and the anchors'.
+
+Both are linear moves in the sampler's coordinates, where every bound and order is kept.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, cg, spsolve
+
+from bayesirt.arrays import Floats, chunks, offsets, spans
+from bayesirt.data.survey import Design
+from bayesirt.density.density import Density, Posterior
+from bayesirt.density.search import CURVATURE_FLOOR, Approximation
+from bayesirt.density.whitening import block_frame
+from bayesirt.errors import InputError
+from bayesirt.priors.parameters import A
+from bayesirt.priors.problem import Problem
+from bayesirt.quadrature.likelihood import Likelihood
+
+MOST_PARAMETERS = 10_000  # under a design, whose sandwich is a square of them
+_STEP = 1e-5
+
+
+def needs_widening(problem: Problem) -> bool:
+    """Tell whether the sampler's own draws would be too narrow, and refuse what is too large."""
+    if problem.design is not None and len(problem.table.free) > MOST_PARAMETERS:
+        raise InputError(
+            f"Weights, clusters and strata are for models of up to {MOST_PARAMETERS:,} parameters, "
+            f"and this has {len(problem.table.free):,}."
+        )
+    return problem.design is not None or problem.held_draws is not None
+
+
+def widened(problem: Problem, near: Approximation, positions: Floats) -> Floats:
+    """Return the free parameters' values, given the draws' positions by chain and draw."""
+    marginal, moved = near.marginal, positions.reshape(-1, positions.shape[-1])
+    if problem.design is not None:
+        moved = _under_design(problem, problem.design, marginal, moved)
+    if problem.held_draws is not None:
+        moved = moved + _due_to_anchors(problem, near, len(moved))
+    density, free = Density(marginal), problem.table.free
+    return np.reshape([density.values(x)[free] for x in moved], (*positions.shape[:2], -1))
+
+
+def _under_design(
+    problem: Problem, design: Design, marginal: Posterior, positions: Floats
+) -> Floats:
+    """Stretch draws of covariance ``inv(M)`` to the sandwich ``inv(M) K inv(M)``.
+
+    M is the information that the weighted likelihood claims, and K the variance of its gradient
+    between sampling units. Both include the prior's, so where the data are silent nothing moves.
+    """
+    nobody = replace(marginal.patterns.take(slice(1)), weight=np.zeros(1))
+    prior = Density(replace(marginal, patterns=nobody))
+    frame = block_frame(prior, positions.mean(axis=0), CURVATURE_FLOOR)
+    prior.use(frame)  # in which the prior's information is the identity
+    claimed, between = np.eye(prior.size), np.zeros((prior.size, prior.size))
+    sizes = np.bincount(design.stratum)
+    inflation = sizes / np.maximum(sizes - 1, 1)
+    stratum_totals = np.zeros((len(sizes), prior.size))
+    for units, weights, gradients in _gradients(problem, design, marginal, prior):
+        scaled = gradients * np.sqrt(weights.sum(axis=0))[:, None]
+        claimed += scaled.T @ scaled
+        totals = weights @ gradients * np.sqrt(inflation[design.stratum[units], None])
+        between += totals.T @ totals
+        np.add.at(stratum_totals, design.stratum[units], totals)
+    between -= stratum_totals.T * ((sizes > 1) / sizes) @ stratum_totals
+    # With few units that variance is itself uncertain, which widens a normal to Student's t.
+    between *= design.freedom / (design.freedom - 2)
+    effects, directions = linalg.eigh(between + np.eye(prior.size), claimed)
+    stretch = directions * np.sqrt(np.maximum(effects, 0)) @ directions.T @ claimed
+    white = spsolve(frame.matrix, (positions - frame.origin).T).reshape(prior.size, -1)
+    return np.asarray(frame.origin + (frame.matrix @ (stretch @ white)).T)
+
+
+def _gradients(
+    problem: Problem, design: Design, marginal: Posterior, frame: Density
+) -> Iterator[tuple[slice, sparse.csr_array, Floats]]:
+    """Yield runs of units, their weight on some patterns, and those patterns' gradients."""
+    table, order = problem.table, np.argsort(design.unit, kind="stable")
+    weights = np.ones(len(order)) if problem.weights is None else problem.weights
+    first = offsets(np.bincount(design.unit))
+    for units in chunks(len(design.stratum), 10_000_000 * len(first) // (len(order) * frame.size)):
+        persons = order[first[units.start] : first[units.stop]]
+        used, pattern = np.unique(marginal.patterns.of_person[persons], return_inverse=True)
+        patterns, gradients = marginal.patterns.take(used), np.empty((frame.size, len(used)))
+        for piece in chunks(frame.size, 256):
+            steps = _STEP * np.eye(piece.stop - piece.start, frame.size, piece.start)
+            values = np.array([frame.values(x) for x in (np.zeros(frame.size), *steps)])
+            at = (table.curves(values), table.population(values))
+            logs = Likelihood(patterns, marginal.grid, *at).log_likelihoods()
+            gradients[piece] = (logs[1:] - logs[0]) / _STEP
+        cells = (design.unit[persons] - units.start, pattern)
+        yield units, sparse.csr_array((weights[persons], cells)), gradients.T
+
+
+def _due_to_anchors(problem: Problem, near: Approximation, count: int) -> Floats:
+    """Return how far the mode moves as the anchors go from their means to each of their draws."""
+    table, held, draws = problem.table, problem.held_positions, problem.held_draws
+    assert draws is not None
+    used, back = np.unique(problem.held_draw_for(count), return_inverse=True)
+    lengths = np.diff(table.first)[held]
+    rows = spans(table.first[held], lengths)
+    own = replace(
+        table,
+        families={item: table.families[item] for item in problem.held},
+        rows=tuple(table.rows[at] for at in rows),
+    )
+    # Slopes and intercepts vary about normally, so each step's change is weighted by its slope.
+    values, means = own.values_of(draws.draw(used)), own.fixed
+    changes, slopes = values - means, np.repeat(own.first[:-1] + A, lengths)
+    steps = np.array([row.on_scale and row.name != "a" for row in own.rows])
+    changes[:, steps] *= (values[:, slopes] / means[slopes])[:, steps]
+    sizes = np.abs(changes).max(axis=0) + 1e-12
+    loadings, spreads, directions = np.linalg.svd(changes / sizes, full_matrices=False)
+    kept = spreads > 1e-6 * spreads[0]
+
+    density = Density(near.marginal)
+    frame = block_frame(density, near.peaks[0].position[: density.size], CURVATURE_FLOOR)
+    density.use(frame)
+    centre = np.zeros(density.size)
+    base = density(centre)[1]
+
+    def curvature(x: Floats) -> Floats:
+        step = _STEP / (np.linalg.norm(x) or 1)
+        return (base - density(step * x)[1]) / step
+
+    moves, hessian = [], LinearOperator((density.size,) * 2, curvature, dtype=float)
+    for direction in directions[kept]:
+        density.hold(rows, means + _STEP * direction * sizes)
+        pull = (density(centre)[1] - base) / _STEP
+        density.hold(rows, means)
+        moves.append(frame.matrix @ cg(hessian, pull, rtol=1e-3, maxiter=100)[0])
+    return np.asarray(((loadings * spreads)[:, kept] @ np.reshape(moves, (-1, density.size)))[back])

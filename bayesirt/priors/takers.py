@@ -1,0 +1,97 @@
+"""The quantities that the default priors are stated on, for the persons who took an item.
+
+With ``mu`` and ``sd`` the mean and SD of those persons' ability, under the model's own parameters,
+
+    u = |D a| sd                                    the slope in their unit
+    t = D a (b - mu) / sqrt(room + u**2 / 2.89)     about the logit of their share below a step
+
+The data pin these down whatever the scale and however weak the item. `room` is 1, except that it
+grows with the steps of a long partial credit item, whose priors would together flatten its slope.
+"""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from bayesirt.arrays import Floats
+from bayesirt.data.responses import Responses
+from bayesirt.priors.parameters import A, ParameterTable
+from bayesirt.prob.formulas import PARTIAL_CREDIT
+from bayesirt.prob.population import Membership, Population
+
+LOGISTIC_VARIANCE = 2.89  # of the normal curve that is closest to the logistic one
+
+
+def takers_of(
+    data: Responses, members: Membership, layout: Population, weights: Floats | None
+) -> Floats:
+    """Return, among each item's takers, each group's share and each covariate's mean."""
+    items, groups = len(data.items), len(layout.groups)
+    if not layout.structured:
+        return np.ones((items, 1))
+    person = data.person
+    weight = np.ones(len(person)) if weights is None else weights[person] + 1e-12
+    cells = data.item.astype(np.int64) * groups + members.group[person]
+    sizes = np.bincount(cells, weight, items * groups).reshape(items, groups)
+    sums = [np.bincount(data.item, weight * x[person], items) for x in members.covariates.T]
+    return np.asarray(np.column_stack([sizes, *sums]) / sizes.sum(axis=1, keepdims=True))
+
+
+def room_of(table: ParameterTable) -> Floats:
+    """Return each item's `room`."""
+    partial_credit = np.array([kind.formula == PARTIAL_CREDIT for kind in table.kinds])
+    return np.where(partial_credit, np.maximum((table.categories - 1) / 3, 1), 1.0)
+
+
+def ability_of_takers(table: ParameterTable, values: Any, xp: ModuleType = np) -> tuple[Any, Any]:
+    """Return for each item the mean of its takers' means, and the geometric mean of their SDs."""
+    population = table.population(values)
+    shares, covariates = np.hsplit(table.takers, [len(population.groups)])
+    mean = population.mean @ shares.T
+    if population.terms:
+        mean = mean + population.coefficients @ covariates.T
+    return mean, xp.exp(xp.log(population.sd) @ shares.T)
+
+
+def _put(values: Any, rows: Any, new: Any, xp: ModuleType) -> Any:
+    if xp is not np:
+        return values[rows].set(new)
+    values[..., rows] = new
+    return values
+
+
+def _relative_rows(table: ParameterTable) -> tuple[Any, Any, Any, Any, Any]:
+    """Return the rows of u and their items; and the rows of t, their items and which are b."""
+    rows = np.flatnonzero([row.relative for row in table.rows])
+    item = np.searchsorted(table.first, rows, side="right") - 1
+    slope = rows == table.first[item] + A
+    located = np.array([table.rows[at].name == "b" for at in rows[~slope]], float)
+    return rows[slope], item[slope], rows[~slope], item[~slope], located
+
+
+def _levels_per_unit(table: ParameterTable, values: Any, sd: Any, xp: ModuleType) -> Any:
+    slope = values[..., table.first[:-1] + A] * table.item_D
+    return slope / xp.sqrt(room_of(table) + (slope * sd) ** 2 / LOGISTIC_VARIANCE)
+
+
+def to_stated(table: ParameterTable, values: Floats) -> Floats:
+    """Turn a value for each row into the quantity that the row's prior is stated on."""
+    slopes, sloped, steps, item, located = _relative_rows(table)
+    mean, sd = ability_of_takers(table, values)
+    stated, rate = values * table.signs, _levels_per_unit(table, values, sd, np)
+    stated[..., slopes] *= (table.item_D * sd)[..., sloped]
+    stated[..., steps] = (values[..., steps] - located * mean[..., item]) * rate[..., item]
+    return stated
+
+
+def from_stated(table: ParameterTable, stated: Any, xp: ModuleType = np) -> Any:
+    """Undo `to_stated`, in NumPy or in PyTensor."""
+    slopes, sloped, steps, item, located = _relative_rows(table)
+    (mean, sd), values = ability_of_takers(table, stated, xp), stated * table.signs
+    if len(slopes):
+        values = _put(values, slopes, values[..., slopes] / (sd * table.item_D)[..., sloped], xp)
+    if len(steps):
+        rate = _levels_per_unit(table, values, sd, xp)[..., item]
+        values = _put(values, steps, values[..., steps] / rate + located * mean[..., item], xp)
+    return values
