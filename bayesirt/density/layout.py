@@ -12,7 +12,7 @@ from bayesirt.density.kernels.records import CELL, DERIVED, FIXED, ROW, SPAN
 from bayesirt.priors.distributions import Kernel
 from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C, ParameterTable
 from bayesirt.priors.problem import Problem
-from bayesirt.priors.takers import ability_of_takers, room_of
+from bayesirt.priors.takers import ability_of_takers, loosening
 from bayesirt.prob.formulas import GRADED, PARTIAL_CREDIT
 
 SHARED, ABILITY = -1, -2
@@ -94,7 +94,8 @@ def lay_out(problem: Problem) -> Layout:
     rows["centre"], rows["spread"] = np.array([(row.centre, row.spread) for row in table.rows]).T
     rows["relative"] = [row.relative for row in table.rows]
     spans["relative"] = np.add.reduceat(rows["relative"], spans["first"]) > 0
-    spans["room"] = room_of(table)
+    spans["loosening"], spans["room"] = loosening(table)
+    spans["loosening"][rows["relative"][table.first[1:] - 1] == 0] = 1
     rows["value"], rows["slot"] = rows["lower"], FIXED
     rows["slot"][table.free] = 0
     last_offsets = table.first[1:][table.has_offsets > 0] - 1

@@ -13,7 +13,7 @@ from bayesirt.density.density import Density, Frame, Posterior
 from bayesirt.density.explicit import suits_explicit
 from bayesirt.density.layout import ABILITY, first_position, lay_out
 from bayesirt.density.whitening import block_frame, full_frame
-from bayesirt.priors.parameters import A
+from bayesirt.priors.parameters import A, ParameterTable
 from bayesirt.priors.problem import Problem
 from bayesirt.priors.takers import ability_of_takers
 from bayesirt.quadrature.grids import RESOLVED_SLOPE, choose_grid, grid_error, with_windows
@@ -181,6 +181,23 @@ def _with_abilities(start: Start) -> Approximation:
     return Approximation(posterior, marginal, frame, [peak], values[0])
 
 
+def _far_populations(density: Density, frame: Frame, table: ParameterTable) -> list[Floats]:
+    """Return values four SDs out along the least certain of the groups' means and SDs.
+
+    On a vertical scale these move far, and random probes among hundreds of coordinates miss that.
+    """
+    rows = table.first[-1] + np.arange(2 * len(table.layout.groups))
+    if not len(rows := rows[table.column[rows] >= 0]):
+        return []
+    slots, probes = density.layout.rows["slot"][rows], []
+    pulls = frame.matrix.tocsr()[slots].toarray()
+    pulls += (pulls @ frame.directions.T * (frame.scales - 1)) @ frame.directions
+    sizes = np.linalg.norm(pulls, axis=1)
+    for at in np.argsort(-sizes)[:8]:
+        probes += [density.values(far * pulls[at] / sizes[at]) for far in (-4, 4)]
+    return probes
+
+
 def approximate(
     start: Start, rng: np.random.Generator, *, may_be_explicit: bool = False
 ) -> Approximation:
@@ -196,6 +213,7 @@ def approximate(
     spread = rng.normal(size=(5, density.size))
     reach = 1.1 + 3 / np.sqrt(density.size)  # about as far as the farthest of thousands of draws
     probes = np.array([density.values(reach * x) for x in (*spread, *-spread)])
+    probes = np.vstack([probes, *_far_populations(density, frame, problem.table)])
     tops = [density.values_at(peak.position) for peak in peaks]
     probes = np.vstack([tops, probes[np.isfinite(probes).all(axis=1)]])
     # The ladder takes care of a rare steep slope, so the usual draw need not pay for it.

@@ -243,7 +243,7 @@ class ParameterTable:
     @cached_property
     def estimated(self) -> Bools:
         """Whether each item's a, c, d and first b are free, in the columns A to FIRST_B."""
-        return self.column[self.first[:-1, None] + np.arange(FIRST_B + 1)] >= 0
+        return np.asarray(self.column[self.first[:-1, None] + np.arange(FIRST_B + 1)] >= 0)
 
     def completed(self, draws: Floats) -> Any:
         """Return what `curves` and `population` need of `complete`, in far less memory."""

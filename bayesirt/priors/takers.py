@@ -5,8 +5,15 @@ With ``mu`` and ``sd`` the mean and SD of those persons' ability, under the mode
     u = |D a| sd                                    the slope in their unit
     t = D a (b - mu) / sqrt(room + u**2 / 2.89)     about the logit of their share below a step
 
-The data pin these down whatever the scale and however weak the item. `room` is 1, except that it
-grows with the steps of a long partial credit item, whose priors would together flatten its slope.
+The data pin these down whatever the scale and however weak the item.
+
+Dozens of independent priors would together fix where an item's steps lie and how far they spread,
+and so bend its slope. So a long item's are loosened, by a factor k, to the weight of a few:
+
+- Graded, with k**2 = steps / 5. The mean of the t, and the log of their spread about it, have k
+  times the SD that independent priors give them.
+- Partial credit, with k**2 = room = steps / 3. That widens the prior on the steps' level and trend,
+  and what departs from the trend is narrowed by k again. Elsewhere `room` is 1.
 """
 
 from types import ModuleType
@@ -17,10 +24,11 @@ import numpy as np
 from bayesirt.arrays import Floats
 from bayesirt.data.responses import Responses
 from bayesirt.priors.parameters import A, ParameterTable
-from bayesirt.prob.formulas import PARTIAL_CREDIT
+from bayesirt.prob.formulas import GRADED
 from bayesirt.prob.population import Membership, Population
 
 LOGISTIC_VARIANCE = 2.89  # of the normal curve that is closest to the logistic one
+USUAL_VARIANCE = 4.0  # of t, under its default prior
 
 
 def takers_of(
@@ -38,10 +46,31 @@ def takers_of(
     return np.asarray(np.column_stack([sizes, *sums]) / sizes.sum(axis=1, keepdims=True))
 
 
-def room_of(table: ParameterTable) -> Floats:
-    """Return each item's `room`."""
-    partial_credit = np.array([kind.formula == PARTIAL_CREDIT for kind in table.kinds])
-    return np.where(partial_credit, np.maximum((table.categories - 1) / 3, 1), 1.0)
+def loosening(table: ParameterTable) -> tuple[Floats, Floats]:
+    """Return each item's k, and its `room`."""
+    graded, steps = np.array([kind.formula == GRADED for kind in table.kinds]), table.categories - 1
+    squared = np.maximum(steps / np.where(graded, 5, 3), 1)
+    return np.sqrt(squared), np.where(graded, 1, squared)
+
+
+def _loosened(table: ParameterTable, values: Any, power: int, xp: ModuleType) -> Any:
+    """Go from the t of long items to what has independent priors (power 1), or back (-1)."""
+    for item, k in enumerate(loosening(table)[0] ** power):
+        steps = int(table.categories[item]) - 1
+        rows = table.first[item + 1] - steps + np.arange(steps)
+        if k == 1 or not table.rows[rows[0]].relative:
+            continue
+        mean = values[..., rows].mean(axis=-1, keepdims=True)
+        apart = values[..., rows] - mean
+        if table.kinds[item].formula == GRADED:
+            spread = xp.sum(apart**2, axis=-1, keepdims=True) / (USUAL_VARIANCE * (steps - 1))
+            changed = mean / k + apart * spread ** ((1 / k - 1) / 2)
+        else:
+            line = np.arange(steps) - (steps - 1) / 2
+            trend = xp.sum(apart * line, axis=-1, keepdims=True) * line / (line @ line)
+            changed = mean + trend + k * (apart - trend)
+        values = _put(values, rows, changed, xp)
+    return values
 
 
 def ability_of_takers(table: ParameterTable, values: Any, xp: ModuleType = np) -> tuple[Any, Any]:
@@ -72,7 +101,7 @@ def _relative_rows(table: ParameterTable) -> tuple[Any, Any, Any, Any, Any]:
 
 def _levels_per_unit(table: ParameterTable, values: Any, sd: Any, xp: ModuleType) -> Any:
     slope = values[..., table.first[:-1] + A] * table.item_D
-    return slope / xp.sqrt(room_of(table) + (slope * sd) ** 2 / LOGISTIC_VARIANCE)
+    return slope / xp.sqrt(loosening(table)[1] + (slope * sd) ** 2 / LOGISTIC_VARIANCE)
 
 
 def to_stated(table: ParameterTable, values: Floats) -> Floats:
@@ -82,13 +111,14 @@ def to_stated(table: ParameterTable, values: Floats) -> Floats:
     stated, rate = values * table.signs, _levels_per_unit(table, values, sd, np)
     stated[..., slopes] *= (table.item_D * sd)[..., sloped]
     stated[..., steps] = (values[..., steps] - located * mean[..., item]) * rate[..., item]
-    return stated
+    return np.asarray(_loosened(table, stated, 1, np))
 
 
 def from_stated(table: ParameterTable, stated: Any, xp: ModuleType = np) -> Any:
     """Undo `to_stated`, in NumPy or in PyTensor."""
     slopes, sloped, steps, item, located = _relative_rows(table)
     (mean, sd), values = ability_of_takers(table, stated, xp), stated * table.signs
+    values = _loosened(table, values, -1, xp)
     if len(slopes):
         values = _put(values, slopes, values[..., slopes] / (sd * table.item_D)[..., sloped], xp)
     if len(steps):

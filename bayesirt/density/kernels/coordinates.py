@@ -93,9 +93,9 @@ def _place_slope(span: Any, rows: Any, position: Floats) -> float:
 
 
 @inner
-def _stretch(slope: float, unit: float) -> float:
+def _stretch(slope: float, span: Any) -> float:
     """Return minus the change in b for a unit of level."""
-    return math.sqrt(1 + (slope * unit) ** 2 / LOGISTIC_VARIANCE) / slope
+    return math.sqrt(1 + (slope * span.unit) ** 2 / (LOGISTIC_VARIANCE * span.room)) / slope
 
 
 @inner
@@ -146,7 +146,7 @@ def constrain_item(span: Any, rows: Any, position: Floats) -> float:
 
     if span.pivot >= 0:
         log_jacobian += _order_levels(span, rows, position)
-    stretch, stretched, offsets = _stretch(span.D * a.value, span.unit), 0, 0.0
+    stretch, stretched, offsets = _stretch(span.D * a.value, span), 0, 0.0
     for v in range(span.locations + span.offsets):
         row = rows[span.first + FIRST_B + v]
         if row.slot == DERIVED:
@@ -171,7 +171,7 @@ def pull_back_item(
     d = rows[span.first + D_ASYMPTOTE]
     b = rows[span.first + FIRST_B]
     slope = span.D * a.value
-    stretch = _stretch(slope, span.unit)
+    stretch = _stretch(slope, span)
     by_stretch = by_level = by_last_offset = by_origin = by_log_a = 0.0
     for v in range(span.locations + span.offsets - 1, -1, -1):
         row = rows[span.first + FIRST_B + v]
@@ -192,7 +192,9 @@ def pull_back_item(
         span.d_mean += by_origin
         span.d_log_sd -= by_log_a
         span.d_log_sd += (
-            by_stretch * span.unit**2 / (LOGISTIC_VARIANCE * stretch) if by_stretch else 0.0
+            by_stretch * span.unit**2 / (LOGISTIC_VARIANCE * span.room * stretch)
+            if by_stretch
+            else 0.0
         )
 
     if b.slot < 0:

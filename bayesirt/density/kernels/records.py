@@ -12,7 +12,7 @@ FIXED, DERIVED = -1, -2  # slots of rows that have no coordinate of their own
 ROW = record(
     "slot shape link centre spread relative",
     "lower upper log_x log_1mx linear inverse location scale nu middle unit "
-    "value d_value stated d_stated level rate bend",
+    "value d_value stated d_stated apart level rate bend",
 )
 # An item's rows start at `first`: a, c, d, `locations` values of b, then `offsets` offsets.
 # `pivot` is -1 unless the values of b are free and must stay in order. D is negative for a
@@ -20,7 +20,7 @@ ROW = record(
 # parts. Its coordinates are about `origin` and in `unit`, which are those if the item `follows`.
 SPAN = record(
     "first locations offsets pivot relative follows",
-    "D room shear above_c below_d base_mean base_log_sd mean log_sd sd d_mean d_log_sd "
+    "D room loosening squares factor shear above_c below_d base_mean base_log_sd mean log_sd sd d_mean d_log_sd "
     "origin log_unit unit",
 )
 CELL = record("row column", "value")

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from bayesirt.priors.parameters import FIRST_B, A
-from bayesirt.priors.takers import LOGISTIC_VARIANCE
+from bayesirt.priors.takers import LOGISTIC_VARIANCE, USUAL_VARIANCE
 from bayesirt.quadrature.kernels.compiling import inner
 
 
@@ -47,6 +47,48 @@ def _level_rate(span: Any, slope: float) -> tuple[float, float]:
 
 
 @inner
+def _steps_of(span: Any) -> slice:
+    stop = span.first + FIRST_B + span.locations + span.offsets
+    return slice(stop - (span.offsets or span.locations), stop)
+
+
+@inner
+def _loosen(span: Any, steps: Any) -> float:
+    """Turn a long item's t into what has independent priors. Return the log Jacobian."""
+    m, k, mean, trend, squares = len(steps), span.loosening, 0.0, 0.0, 0.0
+    for v in range(m):
+        mean += steps[v].stated / m
+    for v in range(m):
+        trend += steps[v].stated * (v - (m - 1) / 2) * 12 / (m * (m * m - 1))
+        squares += (steps[v].stated - mean) ** 2
+    span.squares, span.factor = squares, (squares / (USUAL_VARIANCE * (m - 1))) ** ((1 / k - 1) / 2)
+    for v in range(m):
+        steps[v].apart = apart = steps[v].stated - mean
+        if span.pivot >= 0:
+            steps[v].stated = mean / k + span.factor * apart
+        else:
+            steps[v].stated += (k - 1) * (apart - trend * (v - (m - 1) / 2))
+    return (m - 1) * math.log(span.factor) if span.pivot >= 0 else 0.0
+
+
+@inner
+def _pull_back_loosening(span: Any, steps: Any, jacobian: float) -> None:
+    m, k, mean, trend = len(steps), span.loosening, 0.0, 0.0
+    by_log_factor = jacobian * (m - 1)
+    for v in range(m):
+        mean += steps[v].d_stated / m
+        trend += steps[v].d_stated * (v - (m - 1) / 2) * 12 / (m * (m * m - 1))
+        by_log_factor += steps[v].d_stated * span.factor * steps[v].apart
+    for v in range(m):
+        row = steps[v]
+        if span.pivot >= 0:
+            row.d_stated = mean / k + span.factor * (row.d_stated - mean)
+            row.d_stated += by_log_factor * (1 / k - 1) * row.apart / span.squares
+        else:
+            row.d_stated += (k - 1) * (row.d_stated - mean - trend * (v - (m - 1) / 2))
+
+
+@inner
 def state_item(span: Any, rows: Any) -> float:
     """Write u and t for an item's relative rows, and return the log Jacobian of that change."""
     a, log_jacobian, count = rows[span.first + A], 0.0, 0
@@ -58,6 +100,8 @@ def state_item(span: Any, rows: Any) -> float:
         if row.relative:
             row.stated = rate * (row.value - (span.mean if v < span.locations else 0.0))
             count += row.slot >= 0
+    if span.loosening > 1:
+        log_jacobian += _loosen(span, rows[_steps_of(span)])
     return log_jacobian + (count * math.log(abs(rate)) if count else 0.0)
 
 
@@ -66,12 +110,15 @@ def pull_back_stated(span: Any, rows: Any, jacobian: float) -> None:
     """Carry the derivatives for u and t, and the weighted Jacobian's, to values and takers."""
     a, by_log_rate = rows[span.first + A], 0.0
     rate, damping = _level_rate(span, span.D * a.value)
+    if span.loosening > 1:
+        _pull_back_loosening(span, rows[_steps_of(span)], jacobian)
     for v in range(span.locations + span.offsets):
         row = rows[span.first + FIRST_B + v]
         if row.relative:
             row.d_value += row.d_stated * rate
             span.d_mean -= row.d_stated * rate if v < span.locations else 0.0
-            by_log_rate += row.d_stated * row.stated + (jacobian if row.slot >= 0 else 0.0)
+            t = rate * (row.value - (span.mean if v < span.locations else 0.0))
+            by_log_rate += row.d_stated * t + (jacobian if row.slot >= 0 else 0.0)
     by_log_u = a.d_stated * a.stated if a.relative else 0.0
     a.d_value += (by_log_rate * (1 - damping) + by_log_u) / a.value
     span.d_log_sd += by_log_u + jacobian * a.relative - by_log_rate * damping
