@@ -1,4 +1,4 @@
-"""False flags and power of the checks, at 2,000 x 20: python -m benchmarks.checks [RUNS]."""
+"""False flags and power of the checks, at 2,000 persons: python -m benchmarks.checks [RUNS]."""
 
 import sys
 import warnings
@@ -7,82 +7,83 @@ import numpy as np
 import pandas as pd
 
 import bayesirt as irt
+from benchmarks.designs import adaptively, in_booklets, non_monotone, repeating
 from benchmarks.workers import workers
 
-PERSONS, ITEMS = 2000, 20
+PERSONS = 2000
+DESIGNS = {"complete": 20, "40% missing": 20, "adaptive": 50}  # and their numbers of items
 
 
-def by_design(scores, missing):
-    """Five booklets each hold three of five blocks of items, so that 40% is missing."""
-    block, booklet = np.arange(ITEMS) // 4, np.arange(PERSONS)[:, None] % 5
-    return scores.where((block - booklet) % 5 < 3) if missing else scores
-
-
-def one_run(run, missing):
+def one_run(run, design):
     warnings.simplefilter("ignore")
-    rng = np.random.default_rng([run, missing])
-    theta, b = rng.normal(size=PERSONS), rng.normal(size=ITEMS)
+    items = DESIGNS[design]
+    rng = np.random.default_rng([run, list(DESIGNS).index(design)])
+    theta, b = rng.normal(size=PERSONS), rng.normal(size=items)
+    a = rng.lognormal(0, 0.3, items)
+    if design == "adaptive":  # the test must ask for the items that carry the faults
+        a[[0, 1, 8, 10]], b[[0, 1, 8, 10]] = 1.5, [0, 0.2, -0.5, 0]
 
-    def simulate(a):
-        return irt.ItemBank([irt.Item(a=own, b=at) for own, at in zip(a, b, strict=True)]).simulate(
-            theta=theta, seed=rng
-        )
+    def bank(slopes):
+        return irt.ItemBank([irt.Item(a=own, b=at) for own, at in zip(slopes, b, strict=True)])
 
     def fit(scores, family):
-        return irt.fit(
-            by_design(scores, missing),
-            family,
-            seed=run,
-            draws=300,
-            mend=False,
-            cores=1,
-            progress=False,
-        )
+        if design == "adaptive":
+            scores = adaptively(scores, bank(a), 15, rng).dropna(axis="columns", how="all")
+        elif design != "complete":
+            scores = in_booklets(scores)
+        return irt.fit(scores, family, seed=run, draws=300, mend=False, cores=1, progress=False)
 
-    right = simulate(rng.lognormal(0, 0.3, ITEMS))
+    def flags(check, result, *labels):
+        """Return whether the labels are flagged, and the flags of what does not involve them."""
+        table = check(result, replicates=20)
+        names = table.filter(regex=r"^item\d?$").isin(labels)
+        return table["flagged"][names.all(axis=1)].any(), table["flagged"][~names.any(axis=1)]
+
+    right = bank(a).simulate(theta=theta, seed=rng)
     true = fit(right, "2PL")
-    ranking = irt.compare({"2PL": true, "Rasch": fit(right, "Rasch")}).loc["Rasch"]
+    item_flags, persons = flags(irt.item_fit, true)[1], irt.person_fit(true)
     found = {
-        "Right model: any item flagged": irt.item_fit(true)["flagged"].any(),
-        "Right model: any pair flagged": irt.pair_fit(true)["flagged"].any(),
-        "Right model: share of persons flagged": irt.person_fit(true)["flagged"].mean(),
-        "Right model: persons with p below 0.05": np.mean(irt.person_fit(true)["p_value"] < 0.05),
-        "LOO prefers the true 2PL to Rasch by 2 SE": abs(ranking["elpd_diff"]) > 2 * ranking["dse"],
+        "Right model: items flagged": item_flags.mean(),
+        "Right model: any item flagged": item_flags.any(),
+        "Right model: any pair flagged": flags(irt.pair_fit, true)[1].any(),
+        "Right model: persons flagged": persons["flagged"].mean(),
+        "Right model: persons with p below 0.05": np.mean(persons["p_value"] < 0.05),
     }
 
     # One data set carries three faults, each on its own items or persons.
-    faulty = right.copy()
-    faulty["Q9"] = (
-        rng.random(PERSONS) < irt.prob.icc(theta, 1.5) + 0.5 * irt.prob.icc(-theta, 4, 1)
-    ).astype(int)
-    faulty["Q2"] = np.where(rng.random(PERSONS) < 0.2, faulty["Q1"], faulty["Q2"])
-    faulty.iloc[:100] = (rng.random((100, ITEMS)) < 0.5).astype(int)
+    faulty = repeating(right, 0.2, rng).assign(Q9=non_monotone(theta, rng))
+    faulty.iloc[:100] = (rng.random((100, items)) < 0.5).astype(int)
     wrong = fit(faulty, "2PL")
-    found["Non-monotone item flagged"] = irt.item_fit(wrong).set_index("item").loc["Q9", "flagged"]
-    found["Pair flagged where 20% repeat"] = (
-        irt.pair_fit(wrong).set_index(["item1", "item2"]).loc[("Q1", "Q2"), "flagged"]
-    )
+    found["A non-monotone item flagged"], others = flags(irt.item_fit, wrong, "Q9")
+    found["Other items flagged beside it"] = others.mean()
+    found["A pair flagged where 20% repeat"] = flags(irt.pair_fit, wrong, "Q1", "Q2")[0]
     persons = irt.person_fit(wrong)[:100]
     found["Random responders (5% of persons) flagged"] = persons["flagged"].mean()
     found["Random responders with p below 0.05"] = np.mean(persons["p_value"] < 0.05)
 
+    copied = fit(repeating(right, 0.95, rng), "2PL")
+    found["A near copy (95% repeat) flagged"], others = flags(irt.pair_fit, copied, "Q1", "Q2")
+    found["Any other pair flagged beside it"] = others.any()
+    found["Other items flagged beside the copy"] = flags(irt.item_fit, copied, "Q1", "Q2")[1].mean()
+
     b[[0, 10]] = 0
-    slopes = np.ones(ITEMS)
+    slopes = np.ones(items)
     slopes[[0, 10]] = 1.5, 0.6
-    flagged = irt.item_fit(fit(simulate(slopes), "Rasch"))["flagged"]
+    rasch = fit(bank(slopes).simulate(theta=theta, seed=rng), "Rasch")
+    flagged = irt.item_fit(rasch, replicates=20).set_index("item")["flagged"]
     return found | {
-        "Slope of 1.5 flagged under Rasch": flagged[0],
-        "Slope of 0.6 flagged under Rasch": flagged[10],
+        "A slope of 1.5 flagged under Rasch": flagged["Q1"],
+        "A slope of 0.6 flagged under Rasch": flagged["Q11"],
+        "Other items flagged beside them": flagged.drop(["Q1", "Q11"]).mean(),
     }
 
 
 if __name__ == "__main__":
-    runs = int(sys.argv[1]) if sys.argv[1:] else 60
-    one_run(0, False)  # fills the compiler's cache before the workers start
+    runs = int(sys.argv[1]) if sys.argv[1:] else 100
+    one_run(0, "complete")  # fills the compiler's cache before the workers start
     with workers() as pool:
-        designs = {"complete": False, "40% missing": True}
         rates = {
-            name: pd.DataFrame(pool.map(one_run, range(runs), [gaps] * runs)).mean()
-            for name, gaps in designs.items()
+            design: pd.DataFrame(pool.map(one_run, range(runs), [design] * runs)).mean()
+            for design in DESIGNS
         }
-    print(f"{runs} runs\n{pd.DataFrame(rates).to_string(float_format='{:.2%}'.format)}")
+    print(f"{runs} runs\n{pd.DataFrame(rates).to_string(float_format='{:.1%}'.format)}")

@@ -77,6 +77,24 @@ def adaptively(scores, bank, length, rng):
     return scores.where(asked)
 
 
+def non_monotone(theta, rng):
+    """Return answers to an item that falls from 0.54 at -2 to 0.38 at -0.5, and then rises."""
+    chance = irt.prob.icc(theta, 1.5) + 0.5 * irt.prob.icc(-theta, 4, 1)
+    return (rng.random(len(theta)) < chance).astype(int)
+
+
+def repeating(scores, share, rng):
+    """Let a share of the persons repeat Q1 on Q2."""
+    return scores.assign(Q2=np.where(rng.random(len(scores)) < share, scores["Q1"], scores["Q2"]))
+
+
+def two_groups(bank, changed, persons, gap, rng):
+    """Return answers of two groups, the second `gap` higher and with some items changed."""
+    second = irt.ItemBank(dict(bank) | changed, mu=gap)
+    parts = [each.simulate(persons, rng).assign(group=k) for k, each in enumerate((bank, second))]
+    return pd.concat(parts, ignore_index=True)
+
+
 def survey(kind, rng):
     """Return 12 items, their answers in two groups 0.5 apart, and the arguments of the design."""
     persons, model = 1500, {"group": "group"}

@@ -1,4 +1,4 @@
-"""Power and false flags of `dif` with no named anchors: python -m benchmarks.dif [RUNS]."""
+"""Power, false flags and bias of `dif`, with no named anchors: python -m benchmarks.dif [RUNS]."""
 
 import sys
 import warnings
@@ -7,34 +7,43 @@ import numpy as np
 import pandas as pd
 
 import bayesirt as irt
+from benchmarks.designs import two_groups, two_pl_bank
 from benchmarks.workers import workers
 
+# Persons a group, how many of 20 items are harder by 0.6, and whether those are central ones.
+CELLS = {
+    "350, one central": (350, 1, True),
+    "350, one at random": (350, 1, False),
+    "350, five at random": (350, 5, False),
+    "1,000, two at random": (1000, 2, False),
+}
 
-def one_run(run):
+
+def one_run(run, cell):
     warnings.simplefilter("ignore")
-    rng = np.random.default_rng(run)
-    others = [irt.Item(a=rng.lognormal(0.2, 0.3), b=rng.normal()) for _ in range(18)]
-    groups = [
-        irt.ItemBank([irt.Item(a=1.3, b=shift)] * 2 + others, mu=mean)
-        .simulate(1000, rng)
-        .assign(group=name)
-        for name, mean, shift in (("reference", 0, 0), ("second", -0.5 if run % 2 else 0.5, 0.6))
-    ]
-    result = irt.dif(
-        pd.concat(groups, ignore_index=True), "2PL", group="group", seed=run, draws=400
-    )
-    flagged = result.table["flagged"]
+    (persons, count, central), rng = CELLS[cell], np.random.default_rng(run)
+    bank = dict(two_pl_bank(20, rng)) | ({"Q1": irt.Item(a=1.3, b=0)} if central else {})
+    harder = {k: irt.Item(a=bank[k].a, b=bank[k].b + 0.6) for k in list(bank)[:count]}
+    scores = two_groups(irt.ItemBank(bank), harder, persons, -0.5 if run % 2 else 0.5, rng)
+    result = irt.dif(scores, "2PL", group="group", seed=run, draws=400)
+    shifted, others = result.table[:count], result.table[count:]
     return {
-        "first found": flagged[0],
-        "second found": flagged[1],
-        "others flagged": flagged[2:].mean(),
+        "found": shifted["flagged"].mean(),
+        "called negligible": shifted["verdict"].eq("negligible").mean(),
+        "mean b_diff": shifted["b_diff"].mean(),
+        "its interval covers 0.6": shifted.eval("b_diff_lower < 0.6 < b_diff_upper").mean(),
+        "others flagged": others["flagged"].mean(),
+        "others negligible": others["verdict"].eq("negligible").mean(),
         "converged": result.fit.converged,
     }
 
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 100
-    one_run(0)  # fills the compiler's cache before the workers start
+    one_run(0, next(iter(CELLS)))  # fills the compiler's cache before the workers start
     with workers() as pool:
-        rates = pd.DataFrame(pool.map(one_run, range(runs))).mean()
-    print(f"{runs} runs\n{rates.to_string(float_format='{:.2%}'.format)}")
+        rates = {
+            cell: pd.DataFrame(pool.map(one_run, range(runs), [cell] * runs)).mean()
+            for cell in CELLS
+        }
+    print(f"{runs} runs\n{pd.DataFrame(rates).round(3).to_string()}")

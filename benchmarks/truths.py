@@ -7,6 +7,7 @@ import argparse
 import warnings
 from functools import partial
 from itertools import product
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -70,8 +71,9 @@ def one_run(cell, seed, run):
 
 
 def runs_of(given, cell, *arguments, share=1):
+    seed = given.seed * crc32(repr(arguments).encode())  # so that no two cells share their luck
     runs = range(max(int(given.runs * share), 2))
-    found = pd.concat(given.pool.map(partial(one_run, partial(cell, *arguments), given.seed), runs))
+    found = pd.concat(given.pool.map(partial(one_run, partial(cell, *arguments), seed), runs))
     given.converged += found.groupby("run")["converged"].all().tolist()
     return found.assign(name=found["parameter"].str.rstrip("0123456789"))
 

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import bayesirt as irt
 from tests import oracles
@@ -101,17 +102,17 @@ def test_loo_is_arvizs_on_the_marginal_likelihood(mixed, tmp_path):
     idata, ours = irt.add_groups(fit), irt.loo(fit, draws=4000)
     first = fit.problem.bank(fit.problem.table.complete(fit.draws[0]))
     expected = oracles.marginal(first, fit.data.to_frame().iloc[0])
-    assert idata.log_likelihood["responses"][0, 0, 0] == pytest.approx(expected, abs=1e-3)
+    assert idata.log_likelihood["pattern"][0, 0, 0] == pytest.approx(expected, abs=1e-3)
     theirs = az.loo(idata)
     assert_allclose([ours.elpd, ours.se, ours.p], [theirs.elpd, theirs.se, theirs.p], atol=0.02)
     assert (ours.left_out, ours.n_data_points) == (1, 799)
     assert_allclose(
         idata.posterior["theta"].mean(["chain", "draw"]), irt.score(fit)["theta"], atol=0.07
     )
-    assert idata.prior["a"].median() == pytest.approx(np.exp(0.25), rel=0.03)
-    assert (
-        (idata.posterior_predictive["responses"] < 0) == (idata.observed_data["responses"] < 0)
-    ).all()
+    assert idata.prior["a"].median() == pytest.approx(stats.gamma(2).median() / 1.3, rel=0.03)
+    observed = idata.observed_data["responses"].set_index(response=["respondent", "asked"])
+    assert observed.to_series().to_dict() == fit.data.to_frame().stack().dropna().to_dict()
+    assert idata.posterior_predictive["responses"].min() == 0
 
 
 def test_groups_that_would_not_fit_in_memory(lsat, monkeypatch):
@@ -131,8 +132,8 @@ def test_comparison(lsat, mixed):
     misplaced = irt.fit(lsat.data, "2PL", priors={"b": {"Item.1": 0}}, seed=1)
     fits = {"misplaced": misplaced, "free": lsat}
     assert list(irt.compare(fits).index) == ["free", "misplaced"]
-    assert irt.compare_parameters(fits).loc[("Item.1", "b"), ("free", "mean")] == pytest.approx(
-        lsat.bank()["Item.1"].b
+    assert irt.compare_parameters(fits).loc[("Item.1", "a"), ("free", "mean")] == pytest.approx(
+        lsat.bank()["Item.1"].a
     )
     for other in (mixed, irt.fit(irt.example_data("lsat6"), "2PL", seed=1)):
         with pytest.raises(irt.InputError, match="different data"):

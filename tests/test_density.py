@@ -12,10 +12,13 @@ import bayesirt as irt
 from bayesirt.density import search
 from bayesirt.density.density import Density
 from bayesirt.density.kernels.records import FIXED
+from bayesirt.density.orientation import oriented
+from bayesirt.models.parameters import _batches
 from bayesirt.priors.distributions import DISTRIBUTIONS
 from bayesirt.priors.drawing import log_prior
-from bayesirt.priors.labelling import variables
+from bayesirt.priors.takers import to_stated
 from bayesirt.prob.families import FAMILIES
+from benchmarks.designs import item_of
 from tests import oracles
 from tests.conftest import FAMILIES_OF_MIXED, MIXED, posed
 
@@ -55,6 +58,20 @@ CASES = {family: (family, {"D": oracles.EXAMPLES[family].get("D")}) for family i
         "GPCM",
         {"priors": {"b": [P("Laplace", mu=0, b=1), 0.2, P("StudentT", nu=4)], "a": 1.2}},
     ),
+    "fixed slopes in groups": ("PCM", {"group": "group", "covariates": "x"}),
+    "anchored far away": (
+        "GPCM2",
+        {
+            "anchors": irt.ItemBank(
+                [irt.Item("GPCM2", a=2.2, b=2.7, d=[0.4, -0.1, -0.3])], 0.5, mu=3
+            )
+        },
+    ),
+    "reversed": ("GRM", {"group": "group"}),
+    "reversed, with a prior on b": ("GRM", {"priors": {"b": P("Normal", sigma=3)}}),
+    "long GRM": ("GRM", {}),
+    "long GPCM": ("GPCM", {"group": "group"}),
+    "long GPCM2": ("GPCM2", {}),
     "fixed offsets": ("GPCM2", {"priors": {"d": {"Q1": [1, 0, -0.5]}, "b": {"Q2": 0.3}}}),
 }
 every_case = pytest.mark.parametrize("case", CASES)
@@ -63,7 +80,13 @@ every_case = pytest.mark.parametrize("case", CASES)
 def arguments(case):
     family, model = CASES[case]
     rng = np.random.default_rng(1)
-    scores = (oracles.example_bank(family) if family else MIXED).simulate(40, rng).astype(float)
+    bank = oracles.example_bank(family) if family else MIXED
+    steps = np.linspace(-1.5, 1.5, 8)
+    if case.startswith("long"):
+        bank = irt.ItemBank([item_of(family, 1.2, steps + b) for b in (-0.3, 0, 0.3)])
+    elif case.startswith("reversed"):
+        bank = irt.ItemBank([item_of("GRM", a, np.sign(a) * steps[::3]) for a in (4, -4, 4, 4)])
+    scores = bank.simulate(40, rng).astype(float)
     scores[8:] = scores[8:].mask(rng.random(scores[8:].shape) < 0.1)
     facts = pd.DataFrame(
         {
@@ -82,7 +105,10 @@ def arguments(case):
 
 def prepared(case, explicit=False):
     problem = posed(*arguments(case))
-    near = search.approximate(problem, np.random.default_rng(0), may_be_explicit=explicit)
+    start = oriented(problem)
+    problem = start.problem
+    near = search.approximate(start, np.random.default_rng(0), may_be_explicit=explicit)
+    assert any(row.mirrored for row in problem.table.rows) == case.startswith("reversed")
     points = 0.7 * np.random.default_rng(2).normal(size=(3, len(near.frame.origin)))
     return problem, near, points
 
@@ -105,9 +131,11 @@ def test_the_gradient_and_the_jacobian(case):
         without(points[0])[1], differences(lambda x: without(x)[0], points[0]), atol=1e-6
     )
     sampled = near.posterior.layout.rows["slot"] > FIXED
-    measured = [
-        np.linalg.slogdet(differences(lambda x: density.values(x)[sampled], x))[1] for x in points
-    ]
+
+    def stated(x):
+        return to_stated(near.posterior.table, density.values(x))
+
+    measured = [np.linalg.slogdet(differences(lambda x: stated(x)[sampled], x))[1] for x in points]
     assert_allclose(
         np.diff([density(x)[0] - without(x)[0] for x in points]), np.diff(measured), atol=1e-6
     )
@@ -129,7 +157,7 @@ def test_the_density_is_brute_force_times_the_prior(case):
     density, table, expected = Density(near.posterior, near.frame, jacobian=0), problem.table, []
     for x in points:
         values = density.values(x)
-        bank, people = table.bank(values), table.population(values).of(problem.members)
+        bank, people = problem.bank(values), table.population(values).of(problem.members)
         each = [
             oracles.marginal(bank, *person)
             for person in zip(problem.data.to_frame().to_numpy(), *people, strict=True)
@@ -146,42 +174,16 @@ def pymc_logp(model, table, theta=None):
     logp = pytensor.function(
         model.value_vars, model.logp(jacobian=False), mode="FAST_COMPILE", on_unused_input="ignore"
     )
-    # Where each variable's entries stand in the table is read off the model's own graph.
-    shown = variables(table, table.reported)
-    names = [name for name in shown if model[name] in model.deterministics]
+    # The variables hold the free rows batch by batch, on the scale that has the prior.
     inputs = [each for each in model.free_RVs if each.name != "theta"]
-    shapes = [model.initial_point()[model.rvs_to_values[each].name].shape for each in inputs]
-    shapes = [
-        (*shape[:-1], shape[-1] + 1) if "zerosum" in model.rvs_to_values[each].name else shape
-        for each, shape in zip(inputs, shapes, strict=True)
-    ]
-    tags = [
-        1000.0 * (k + 1) + np.arange(np.prod(shape)).reshape(shape)
-        for k, shape in enumerate(shapes)
-    ]
-    seen = dict(
-        zip(
-            names,
-            pytensor.function(
-                inputs,
-                [model[name] for name in names],
-                mode="FAST_COMPILE",
-                on_unused_input="ignore",
-            )(*tags),
-            strict=True,
-        )
-    )
-    seen |= {each.name: tag for each, tag in zip(inputs, tags, strict=True) if each.name in shown}
-    row_of = {
-        tag: row
-        for name in seen
-        for tag, row in zip(np.ravel(seen[name]), shown[name].rows.ravel(), strict=True)
-    }
+    rows = [np.array([tied.rows for tied in alike]) for alike in _batches(table)]
+    shapes = [each.shape.eval(mode="FAST_COMPILE") for each in inputs]
 
     def at(values, theta=theta):
+        stated = to_stated(table, values)
         given = {
-            each: values[np.vectorize(row_of.get)(tag)]
-            for each, tag in zip(inputs, tags, strict=True)
+            each: stated[own].reshape(shape)
+            for each, own, shape in zip(inputs, rows, shapes, strict=True)
         }
         point = []
         for each in model.free_RVs:
@@ -245,7 +247,7 @@ def test_each_distribution_is_scipys_and_pymcs(name):
     }
     prior = P(name, **{key: settings[key] for key in DISTRIBUTIONS[name].parameters})
     problem = posed(arguments("3PL")[0], "3PL", {"priors": {"c": prior}})
-    near = search.approximate(problem, np.random.default_rng(0))
+    near = search.approximate(search.first_peak(problem), np.random.default_rng(0))
     density = Density(near.posterior, near.frame, jacobian=0)
     points = 0.5 * np.random.default_rng(1).normal(size=(2, 12))
     values = np.array([density.values(x) for x in points])

@@ -11,8 +11,11 @@ import zipfile
 import jupytext
 import pytest
 
+from bayesirt.checks import items, pairs
 from bayesirt.priors import prior
 from bayesirt.prob import bank, item
+from bayesirt.scoring import imputations, persons
+from bayesirt.teaching import one_item
 from tests.conftest import ROOT
 
 
@@ -41,7 +44,9 @@ def test_the_readmes_python(tmp_path):
     assert "Converged" in python("-c", code, cwd=tmp_path)
 
 
-@pytest.mark.parametrize("module", [item, bank, prior])
+@pytest.mark.parametrize(
+    "module", [item, bank, prior, imputations, persons, one_item, items, pairs]
+)
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert (failed, attempted > 0) == (0, True)

@@ -38,29 +38,33 @@ def test_the_posterior_of_one_item_is_brute_forces():
     )
     others, theta = irt.ItemBank({q: bank[q] for q in list(bank)[1:]}), oracles.THETA[::40]
     weights = np.array([oracles.posterior(others, row[1:])[::40] for row in scores.to_numpy()])
-    a, b, c = np.meshgrid(
-        np.exp(np.linspace(-2.5, 3, 45)),
+    a, t, c = np.meshgrid(
+        np.exp(np.linspace(-4.5, 2.5, 45)),
         np.linspace(-7, 5, 70),
         np.linspace(0.005, 0.7, 40),
         indexing="ij",
     )
+    b = t * np.sqrt(1 + a**2 / 2.89) / a
     right = irt.prob.icc(theta, a[..., None], b[..., None], c[..., None]) @ (
         weights.T / weights.sum(axis=1)
     )
     mass = np.where(scores["Q1"], right, 1 - right).prod(axis=-1)
-    mass *= (
-        stats.norm.pdf(np.log(a), 0.25, 0.6) * stats.norm.pdf(b, 0, 2) * stats.beta.pdf(c, 5, 17)
-    )
-    means = np.array([np.average(each, weights=mass) for each in (a, b, c)])
-    sds = np.sqrt([np.average(each**2, weights=mass) for each in (a, b, c)] - means**2)
-    assert_allclose((fit.summary()["mean"] - means) / sds, 0, atol=0.05)
-    assert_allclose(fit.summary()["sd"], sds, rtol=0.06)
+    mass *= a * stats.gamma.pdf(a, 2, scale=1 / 1.3) * stats.norm.pdf(t, 0, 2)
+    mass *= stats.beta.pdf(c, 5, 17)
+    # Near a slope of 0, b has no variance, so the intercept is compared.
+    means = np.array([np.average(each, weights=mass) for each in (a, a * b, c)])
+    sds = np.sqrt([np.average(each**2, weights=mass) for each in (a, a * b, c)] - means**2)
+    draws = fit.draws.copy()
+    draws[:, 1] *= draws[:, 0]
+    assert_allclose((draws.mean(axis=0) - means) / sds, 0, atol=0.05)
+    assert_allclose(draws.std(axis=0), sds, rtol=0.06)
 
 
 def test_gpcm2_has_the_gpcms_posterior():
     scores = example_bank("GPCM").simulate(80, 1)
     plain, split = (irt.fit(scores, family, seed=1).idata.posterior for family in ("GPCM", "GPCM2"))
-    steps, sample = split["b"] - split["d"], ["chain", "draw"]
+    steps, sample = split["a"] * (split["b"] - split["d"]), ["chain", "draw"]
+    plain = plain.to_dataset().assign(b=plain["a"] * plain["b"])
     assert abs(split["d"].sum("step")).max() < 1e-12
     assert abs((steps.mean(sample) - plain["b"].mean(sample)) / plain["b"].std(sample)).max() < 0.12
     assert abs(steps.std(sample) / plain["b"].std(sample) - 1).max() < 0.12
@@ -166,7 +170,7 @@ def test_default_priors_and_fixed_values():
         LSAT, "3PL", {"D": 1.7, "options": {"Item.1": 4}, "priors": {"c": {"Item.2": 0.25}}}
     ).table
     priors = {row.label: row.prior for row in table.rows}
-    assert priors["Item.1 a"] == irt.Prior("LogNormal", mu=0.25 - np.log(1.7), sigma=0.6)
+    assert priors["Item.1 a"] == irt.Prior("Gamma", alpha=2, beta=1.3)
     assert priors["Item.1 c"] == irt.Prior("Beta", alpha=6, beta=16)
     assert (priors["Item.2 c"], priors["sigma"]) == (0.25, 1)
     assert priors["Item.3 c"] == irt.Prior("Beta", alpha=5, beta=17)
@@ -245,13 +249,35 @@ def test_other_files_are_refused(tmp_path):
             irt.load(tmp_path / name)
 
 
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("saved/*.nc")), ids=lambda path: path.stem
-)
-def test_every_format_still_opens(path):
+SAVED = Path(__file__).parent / "saved"
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.nc")), ids=lambda path: path.stem)
+def test_every_format_still_opens(path, tmp_path):
     """Each file was written by the release that brought in its format, and never changes."""
     fit = irt.load(path)
     assert_allclose(fit.summary()["mean"], pd.read_csv(path.with_suffix(".csv"))["mean"])
+    fit.save(tmp_path / "again.nc")
+    again = irt.load(tmp_path / "again.nc")
+    assert again.idata.identical(fit.idata)
+    pd.testing.assert_frame_equal(irt.score(again), irt.score(fit))
+
+
+def test_format_1_keeps_its_coding_groups_and_scale():
+    fit = irt.load(SAVED / "format_1.nc")
     assert fit.data.codings["Q2"].codes == (3, 2, 1)
     assert list(fit.bank().population.index) == ["north", "south", "age"]
     assert list(irt.score(fit, own_population=True).index[:2]) == ["p0", "p1"]
+    anchored = irt.load(SAVED / "format_1_anchored.nc")
+    assert "Held as anchors: Q3, Q4" in repr(anchored)
+    scores = irt.score(anchored, scale=(500, 100), own_population=True)
+    assert_allclose(scores["theta"][:2], [621.399, 568.651], atol=0.01)  # as 0.1.0 gave them
+    for group in ("posterior", "prior", "log_prior"):
+        assert anchored.idata[group]["d"].shape[2:] == (1,)
+        assert anchored.idata[group]["offset"].shape[2:] == (1, 2)
+
+
+def test_an_item_table_of_format_1_still_scores():
+    bank = irt.ItemBank.from_frame(pd.read_csv(SAVED / "items_format_1.csv"))
+    answers = irt.load(SAVED / "format_1_anchored.nc").data
+    assert_allclose(irt.score(bank, answers)["theta"][:2], [1.559514, 0.826907], atol=1e-5)

@@ -41,9 +41,12 @@ def test_prior_draws_obey_the_constraints():
     assert_allclose(
         [c.mean(), d.mean()], [1 / 3, 2 / 3], atol=0.02
     )  # the lesser and greater of two
-    b = pm.draw(irt.models.grm(example_bank("GRM").simulate(200, 1))["b"], 400, random_seed=1)
+    model = irt.models.grm(example_bank("GRM").simulate(200, 1))
+    a, b = pm.draw([model["a"], model["b"]], 400, random_seed=1)
     assert (np.diff(b) > 0).all()
-    assert b[..., 2].mean() == pytest.approx(3 / np.sqrt(np.pi), abs=0.1)  # the largest of three
+    assert a.mean() == pytest.approx(2 / 1.3, abs=0.06)
+    t = a * b[..., 2] / np.sqrt(1 + a**2 / 2.89)
+    assert t.mean() == pytest.approx(3 / np.sqrt(np.pi), abs=0.1)  # the largest of three
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::FutureWarning")
@@ -54,7 +57,7 @@ def test_pymc_samples_the_posterior_that_fit_does(mixed):
         drawn = pm.sample_posterior_predictive(
             idata.sel(draw=slice(None, None, 10)), random_seed=1, progressbar=False
         )
-    for name in "abcd":
+    for name in ("a", "b", "c", "d", "offset"):
         ours, theirs = (each.posterior[name] for each in (mixed.idata, idata))
         gaps = (theirs.mean(["chain", "draw"]) - ours.mean(["chain", "draw"])) / ours.std(
             ["chain", "draw"]

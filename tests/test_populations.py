@@ -58,12 +58,7 @@ def test_scores_use_a_persons_own_population_only_when_asked(structured, survey)
     pd.testing.assert_frame_equal(
         irt.score(structured, person), irt.score(structured, person.assign(land="north"))
     )
-    values = (
-        irt.plausible_values(structured, own_population=True, seed=1)
-        .mean(axis=1)
-        .groupby(survey["land"])
-        .mean()
-    )
+    values = irt.plausible_values(structured, seed=1).mean(axis=1).groupby(survey["land"]).mean()
     assert values["south"] - values["north"] == pytest.approx(table.loc["south", "mean"], abs=0.05)
 
 
@@ -78,8 +73,8 @@ def test_checks_and_the_report_know_the_population(structured, tmp_path):
 
 def test_weights_count_as_repeated_persons():
     scores, weights = BANK.simulate(300, 1), np.arange(300) % 3
-    weighted = irt.fit_mode(scores.assign(w=10 * weights), "2PL", weights="w")
-    repeated = irt.fit_mode(scores.loc[scores.index.repeat(weights)], "2PL")
+    weighted = irt.fit_mode(scores.assign(w=10 * weights), "2PL", weights="w", priors="flat")
+    repeated = irt.fit_mode(scores.loc[scores.index.repeat(weights)], "2PL", priors="flat")
     pd.testing.assert_frame_equal(weighted.to_frame(), repeated.to_frame(), atol=2e-3)
 
 
@@ -92,7 +87,8 @@ def test_anchors_put_new_items_on_the_old_scale():
     assert bank["Q1"] == BANK["Q1"]
     assert_allclose([bank.mu, bank.sigma], [1, 0.8], atol=0.06)
     assert np.mean([bank[item].b - BANK[item].b for item in BANK]) == pytest.approx(0, abs=0.05)
-    assert irt.score(fit, scale=(500, 100))["theta"].mean() == pytest.approx(600, abs=6)
+    scores = irt.score(fit, scale=(500, 100), own_population=True)
+    assert scores["theta"].mean() == pytest.approx(600, abs=6)
 
 
 def test_a_factory_takes_a_saved_fit_as_anchors(lsat, tmp_path):

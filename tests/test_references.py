@@ -16,10 +16,14 @@ from_mirt = pytest.mark.parametrize("path", shared_files("reference/mirt/*.json"
 
 def mirt_case(path):
     stated = json.loads(path.read_text())
+    data = path.parents[2] / "data" / stated["data"]
     bank = irt.ItemBank.from_frame(
-        pd.DataFrame(stated["items"]), stated["sigma"], family=stated["family"]
+        pd.DataFrame(stated["items"]),
+        stated["sigma"],
+        family=stated["family"],
+        lowest=pd.read_csv(data).min().min(),
     )
-    return stated, bank, path.parents[2] / "data" / stated["data"]
+    return stated, bank, data
 
 
 def test_closed_forms(shared):
@@ -71,7 +75,11 @@ def test_scores(path):
 @pytest.mark.parametrize("path", shared_files("reference/stan/*.csv"))
 def test_posteriors(path):
     data, family = path.stem.split("_")
-    fit = irt.fit(path.parents[2] / "data" / f"{data}.csv", family, seed=1, draws=2000)
+    slope = "sigma" if family in ("Rasch", "PCM") else "a"
+    priors = {slope: irt.Prior("LogNormal", mu=0.25, sigma=0.6), "b": irt.Prior("Normal", sigma=2)}
+    fit = irt.fit(
+        path.parents[2] / "data" / f"{data}.csv", family, priors=priors, seed=1, draws=2000
+    )
     stan = pd.read_csv(path).fillna("").set_index(["item", "parameter"])
     ours = fit.summary().set_index(["item", "parameter"]).loc[stan.index]
     assert fit.converged

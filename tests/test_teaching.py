@@ -59,14 +59,18 @@ def test_sensitivity(guessed):
     assert len(irt.plot.sensitivity(result).axes) == 6
 
 
-@pytest.mark.parametrize(("b", "persons"), [(1, 500), (-2, 200), (0.5, 5000)])
-def test_the_grid_posterior_is_a_finer_grids(b, persons):
-    item, prior = irt.Item(a=1.5, b=b, c=0.1), irt.Prior.guessing(4)
+@pytest.mark.parametrize(
+    ("a", "b", "c", "persons"),
+    [(1.5, 1, 0.1, 500), (1.5, -2, 0.1, 200), (1.5, 0.5, 0.1, 5000), (3, 3, 0, 5000)],
+)
+def test_the_grid_posterior_is_a_finer_grids(a, b, c, persons):
+    item, prior = irt.Item(a=a, b=b, c=c), irt.Prior.guessing(4)
     table = irt.guessing_posterior(item, prior, persons)
     theta, right, wrong = simulated_counts(item, persons, 0)
-    log_a, steps = np.meshgrid(np.linspace(-2, 2.5, 120), np.linspace(-7, 7, 400))
-    curve = expit(np.exp(log_a)[..., None] * (theta - steps[..., None]))
-    others = stats.norm.logpdf(log_a, 0.25, 0.6) - steps**2 / 8
+    u, t = np.meshgrid(np.exp(np.linspace(-4, 2.5, 160)), np.linspace(-8, 8, 400))
+    curve = expit(u[..., None] * theta - (t * np.sqrt(1 + u**2 / 2.89))[..., None])
+    others = 2 * np.log(u) - 1.3 * u - t**2 / 8
+    floors = (np.arange(70) + 0.5) / (100 if c else 10_000)
     logs = [
         np.logaddexp.reduce(
             (
@@ -75,7 +79,8 @@ def test_the_grid_posterior_is_a_finer_grids(b, persons):
                 + others
             ).ravel()
         )
-        for c in table["c"][:70]
+        for c in floors
     ]
-    expected = np.exp(logs - np.max(logs)) * prior.pdf(table["c"][:70])
-    assert_allclose(table["posterior"][:70] / 100, expected / expected.sum(), atol=0.002)
+    expected = np.exp(logs - np.max(logs)) * prior.pdf(floors)
+    found = np.interp(floors, table["c"], table["posterior"]) * (floors[1] - floors[0])
+    assert_allclose(found, expected / expected.sum(), atol=0.002)

@@ -59,7 +59,7 @@ class Bins:
         """Return E(ability | sum score) on each form, taking the sum as normal given ability."""
         replicator = self._replicator
         theta = replicator.grid.theta
-        prior = np.log(replicator.known.averaged().pooled().population.weights(theta) + 1e-300)
+        prior = np.log(replicator.typical.pooled().population.weights(theta) + 1e-300)
         ability = []
         for piece in chunks(len(totals), 300_000 // (len(theta) * int(totals.max()))):
             mean, variance = (forms[piece] @ each.T for each in replicator.typical_moments)

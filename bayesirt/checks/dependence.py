@@ -49,38 +49,38 @@ def dependence_tests(fit: Fit, first: Ints, second: Ints, fdr: float) -> Depende
     problem = replace(problem, data=fit.data.take(chosen), weights=weights)
     known = fit.as_sampled.calibration.thinned(1000).averaged()
     tests = _Residuals(problem, known).tests(first, second)
+    items, stand_out = _steepest(known)
+    steep = np.flatnonzero(np.isin(first, items) & np.isin(second, items)).tolist()
     culprits: list[int] = []
-    if len(steep := _among(_too_steep(known), first, second)):
-        # Near copies take over the scale so fully that their own test sees nothing.
-        trial = _purified(problem, first, second, list(steep))
-        culprits = [at for at in steep if trial.flagged(fdr)[at] and trial.z[at] > 0]
-        if culprits:
-            tests = (
-                trial
-                if len(culprits) == len(steep)
-                else _purified(problem, first, second, culprits)
-            )
     for _ in range(_REFITS):
         suspects = np.where(tests.flagged(fdr), tests.z, 0)
         suspects[culprits] = 0
-        if not np.any(suspects > 0) or (not culprits and np.count_nonzero(suspects) == 1):
+        # A lone suspect has nobody to wrong.
+        trials = [[int(suspects.argmax())]] * bool(
+            np.count_nonzero(suspects) > 1 and suspects.max() > 0
+        )
+        # Near copies take over the scale so fully that their own test sees little or nothing.
+        if steep and (trials or stand_out) and steep not in trials:
+            trials.append(steep)
+        results = [_purified(problem, first, second, culprits + trial) for trial in trials]
+        guilt = [(r.z * r.flagged(fdr))[trial] for r, trial in zip(results, trials, strict=True)]
+        if max((each.max() for each in guilt), default=0) <= 0:
             break
-        culprits.append(int(suspects.argmax()))
-        tests = _purified(problem, first, second, culprits)
+        best, steep = int(np.argmax([each.max() for each in guilt])), []
+        culprits, tests = (
+            culprits + np.compress(guilt[best] > 0, trials[best]).tolist(),
+            results[best],
+        )
     return tests
 
 
-def _too_steep(known: Calibration) -> Ints:
-    """Return the steepest item with those near it, if it stands out from the test."""
+def _steepest(known: Calibration) -> tuple[Ints, bool]:
+    """Return the two steepest items with any that are near them, and whether they stand out."""
     slopes = np.abs(known.curves.slope[0]) * known.population.pooled().sd[0, 0]
     order = np.argsort(-slopes)[:4]
-    stands_out = slopes[order[0]] > max(2.5, 1.6 * np.median(slopes))
-    near = max(np.sum(slopes[order] > 0.7 * slopes[order[0]]), 2)
-    return order[: near * (stands_out and len(slopes) >= near + 2)]
-
-
-def _among(items: Ints, first: Ints, second: Ints) -> Ints:
-    return np.flatnonzero(np.isin(first, items) & np.isin(second, items))
+    stand_out = slopes[order[0]] > max(2.5, 1.6 * np.median(slopes))
+    count = max(np.sum(slopes[order] > 0.75 * slopes[order[0]]) * stand_out, 2)
+    return order[: count * (len(slopes) >= count + 2)], bool(stand_out)
 
 
 def _purified(problem: Problem, first: Ints, second: Ints, culprits: list[int]) -> Dependence:

@@ -49,6 +49,7 @@ class Replicator:
         self.known = whole.pick(
             np.arange(whole_number("replicates", replicates, 20)) * whole.draws // replicates
         )
+        self.typical = whole.averaged()
         self.data, self.members = fit.data, fit.problem.members
         self.weight, self.rng = fit.problem.person_weights, np.random.default_rng(seed)
         self.grid = grid_for_checks(self.known, fit)
@@ -83,7 +84,7 @@ class Replicator:
         A new person would then have had other items, so only the same person can be replicated.
         That says nothing of sum scores or raw correlations, which the aiming has shaped.
         """
-        data, typical = self.data, self.known.averaged()
+        data, typical = self.data, self.typical
         if data.share_missing == 0:
             return None
         curves, took = typical.curves.draw(0), data.answered > 0
@@ -149,4 +150,4 @@ class Replicator:
     @cached_property
     def typical_moments(self) -> tuple[Floats, Floats]:
         """The `score_moments` at the posterior mean."""
-        return self.score_moments(self.known.averaged().curves.prob(self.grid.theta)[0])
+        return self.score_moments(self.typical.curves.prob(self.grid.theta)[0])

@@ -46,8 +46,8 @@ def reversed_items(data: Responses) -> list[str]:
         weight /= np.abs(weight).max()
     if np.sum(weight < 0) > np.sum(weight > 0):
         weight = -weight
-    agreement = standard * ((scores @ weight)[data.person] - standard * weight[data.item])
-    against = clearly_negative(data, agreement) & (weight < 0)
+    rest = (scores @ weight)[data.person] - standard * weight[data.item]
+    against = clearly_opposed(data, standard, rest) & (weight < 0)
     return [data.items[at] for at in np.flatnonzero(against)]
 
 
@@ -56,10 +56,12 @@ def enough_responses(data: Responses) -> int:
     return max(200_000, 2000 * len(data.items))
 
 
-def clearly_negative(data: Responses, values: Floats) -> Bools:
-    """Tell for each item whether values, one a response, sum to below zero beyond chance."""
-    total, squares = (np.bincount(data.item, values**k, len(data.items)) for k in (1, 2))
-    return np.asarray(total < ndtri(_FALSE_ALARM / len(total)) * np.sqrt(squares))
+def clearly_opposed(data: Responses, x: Floats, y: Floats) -> Bools:
+    """Tell for each item whether two centred values a response go against each other."""
+    n, xy, xx, yy = (np.bincount(data.item, v, len(data.items)) for v in (None, x * y, x**2, y**2))
+    # The first variance is too small where an answer is rare, and the second too large.
+    variance = (xx * yy / np.maximum(n, 1) + np.bincount(data.item, (x * y) ** 2, len(n))) / 2
+    return np.asarray(xy < ndtri(_FALSE_ALARM / len(n)) * np.sqrt(variance))
 
 
 def against_the_rest(items: list[str]) -> str:

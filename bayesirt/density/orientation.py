@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesirt.arrays import Bools
-from bayesirt.data.findings import against_the_rest, clearly_negative, enough_responses
+from bayesirt.data.findings import against_the_rest, clearly_opposed, enough_responses
 from bayesirt.density.search import Start, first_peak
 from bayesirt.errors import warn
 from bayesirt.priors.defaults import default_prior, flat_prior
@@ -90,4 +90,4 @@ def _backwards(start: Start) -> Bools:
         each - (np.bincount(data.item, weight * each, len(sizes)) / sizes)[data.item]
         for each in (data.score, rest)
     )
-    return clearly_negative(data, weight * score * rest)
+    return clearly_opposed(data, weight * score, rest)

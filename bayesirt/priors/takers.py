@@ -12,7 +12,7 @@ and so bend its slope. So a long item's are loosened, by a factor k, to the weig
 
 - Graded, with k**2 = steps / 5. The mean of the t, and the log of their spread about it, have k
   times the SD that independent priors give them.
-- Partial credit, with k**2 = room = steps / 3. That widens the prior on the steps' level and trend,
+- Partial credit, with k**2 = room = steps. That widens the prior on the steps' level and trend,
   and what departs from the trend is narrowed by k again. Elsewhere `room` is 1.
 """
 
@@ -49,7 +49,7 @@ def takers_of(
 def loosening(table: ParameterTable) -> tuple[Floats, Floats]:
     """Return each item's k, and its `room`."""
     graded, steps = np.array([kind.formula == GRADED for kind in table.kinds]), table.categories - 1
-    squared = np.maximum(steps / np.where(graded, 5, 3), 1)
+    squared = np.maximum(steps / np.where(graded, 5, 1), 1)
     return np.sqrt(squared), np.where(graded, 1, squared)
 
 

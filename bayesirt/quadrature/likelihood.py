@@ -10,9 +10,8 @@ from bayesirt.arrays import Floats, Ints
 from bayesirt.prob.curves import Curves
 from bayesirt.prob.population import Membership, Population
 from bayesirt.quadrature.kernels import records
-from bayesirt.quadrature.kernels.compiling import bound_to
 from bayesirt.quadrature.kernels.lanes import WIDTH, aligned_zeros
-from bayesirt.quadrature.kernels.sweep import VALUE_ONLY, evaluate
+from bayesirt.quadrature.kernels.sweep import VALUE_ONLY, compiled_evaluate
 from bayesirt.quadrature.patterns import Patterns
 
 MOST_CHUNKS = 512
@@ -125,7 +124,6 @@ class Likelihood:
     ) -> None:
         self._curves, self._population = curves, population
         self._work = workspace(patterns, grid, curves, population.mean.shape[-1])
-        self._evaluate = bound_to(evaluate, self._work, VALUE_ONLY, NO_POSTERIORS)
         self._result = self._work.by_pattern[records.LOG_LIKELIHOOD, : len(patterns)]
         self.shape = (len(patterns), grid.size)
 
@@ -136,7 +134,7 @@ class Likelihood:
         work.items["c"], work.items["d"] = curves.c[draw], curves.d[draw]
         work.groups["mean"], work.groups["sd"] = population.mean[draw], population.sd[draw]
         work.coefficients["value"] = population.coefficients[draw]
-        self._evaluate(work, VALUE_ONLY, posteriors)
+        compiled_evaluate()(work, VALUE_ONLY, posteriors)
         return self._result.copy()
 
     def log_likelihoods(self) -> Floats:

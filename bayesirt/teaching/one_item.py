@@ -99,6 +99,6 @@ def guessing_posterior(item: Item, prior: Prior, persons: int, seed: int = 0) ->
         logs = curve(np.arcsin(np.sqrt(c)))
         curves = {"prior": log_prior(c), "likelihood": logs, "posterior": log_prior(c) + logs}
         masses = {name: softmax(each) for name, each in curves.items()}
-        if masses["posterior"].max() < 0.15:
+        if masses["posterior"].max() < 0.08:
             break
     return pd.DataFrame({"c": c} | {name: points * mass for name, mass in masses.items()})

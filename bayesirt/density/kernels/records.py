@@ -20,8 +20,8 @@ ROW = record(
 # parts. Its coordinates are about `origin` and in `unit`, which are those if the item `follows`.
 SPAN = record(
     "first locations offsets pivot relative follows",
-    "D room loosening squares factor shear above_c below_d base_mean base_log_sd mean log_sd sd d_mean d_log_sd "
-    "origin log_unit unit",
+    "D room loosening squares factor shear above_c below_d "
+    "base_mean base_log_sd mean log_sd sd d_mean d_log_sd origin log_unit unit",
 )
 CELL = record("row column", "value")
 

@@ -46,8 +46,3 @@ def c_function(function: Callable[..., Any], signature: Any) -> Any:
         return numba.cfunc(signature, cache=True, **_OPTIONS)(function)
     except RuntimeError:
         return numba.cfunc(signature, **_OPTIONS)(function)
-
-
-def bound_to(compiled: Any, *arguments: Any) -> Callable[..., Any]:
-    """Return the machine code for arguments of these types, to spare each call their look-up."""
-    return compiled.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[no-any-return]

@@ -1,6 +1,9 @@
 """One pass over the response patterns: their likelihoods, and the expected counts."""
 
+from functools import cache
 from typing import Any
+
+from numba import types
 
 from bayesirt.arrays import Floats, Ints
 from bayesirt.quadrature.kernels.compiling import entry, inner
@@ -19,6 +22,7 @@ from bayesirt.quadrature.kernels.records import (
     THETA,
     TILT,
     WEIGHT,
+    WORK_TYPE,
     Work,
 )
 from bayesirt.quadrature.kernels.tables import pull_back_items, tabulate_items
@@ -171,3 +175,9 @@ def evaluate(work: Work, task: int, posteriors: Floats) -> float:
         if tilted:
             pull_back_tilts(groups, work.coefficients, patterns, work.covariates, by_pattern)
     return value
+
+
+@cache
+def compiled_evaluate() -> Any:
+    """Return the machine code of `evaluate`, to spare each call the look-up of its types."""
+    return evaluate.compile((WORK_TYPE, types.int64, types.float64[:, ::1]))
