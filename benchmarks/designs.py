@@ -52,7 +52,7 @@ def vertical_scale(family, rng):
     grade = np.repeat(np.arange(6), 200)
     given = (16 * grade[:, None] <= place) & (place < 16 * grade[:, None] + 30)
     scores = bank.simulate(theta=grade + rng.normal(size=len(grade)), seed=rng).where(given)
-    return bank, scores.assign(grade=grade)
+    return bank, scores.join(pd.Series(grade, name="grade"))
 
 
 def in_booklets(scores):

@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.special import expit
 
 import bayesirt as irt
+from benchmarks import designs
 from tests import oracles
 from tests.oracles import example_bank
 
@@ -151,3 +153,60 @@ def test_pairs_in_a_sparse_log_match_tables_made_by_hand():
         assert row.n == cells.sum().sum()
         assert row.odds_ratio == pytest.approx(neither * both / (first * second))
     assert len(table) == 780
+
+
+@pytest.fixture(scope="module")
+def adaptive():
+    rng = np.random.default_rng(1)
+    bank, theta = designs.two_pl_bank(40, spread=2), rng.normal(size=2000)
+    scores = bank.simulate(theta=theta, seed=rng)
+    sound = designs.adaptively(scores, bank, 12, rng).dropna(axis="columns", how="all")
+    faulty = scores.assign(
+        Q17=designs.non_monotone(theta, rng),
+        Q23=np.where(rng.random(2000) < 0.4, scores["Q20"], scores["Q23"]),
+    )
+    faulty = designs.adaptively(faulty, bank, 12, rng).dropna(axis="columns", how="all")
+    return [irt.fit(each, "2PL", seed=1) for each in (sound, faulty)]
+
+
+def test_an_adaptive_log_is_no_misfit(adaptive, tmp_path):
+    sound = adaptive[0]
+    assert not irt.item_fit(sound)["flagged"].any()
+    assert not irt.pair_fit(sound)["flagged"].any()
+    assert irt.model_fit(sound).srmsr_excess < 0.02
+    assert irt.empirical_curves(sound).eval("lower <= observed <= upper").mean() > 0.85
+    assert "Each follows its curve" in irt.report(sound, tmp_path / "report.html").read_text()
+
+
+def test_faults_in_an_adaptive_log(adaptive):
+    assert irt.item_fit(adaptive[1]).query("flagged")["item"].tolist() == ["Q17"]
+    pairs = irt.pair_fit(adaptive[1]).query("flagged and item1 != 'Q17' and item2 != 'Q17'")
+    assert pairs[["item1", "item2"]].to_numpy().tolist() == [["Q20", "Q23"]]
+
+
+@pytest.mark.parametrize(("family", "items"), [("2PL", 6), ("2PL", 20), ("GRM", 6)])
+@pytest.mark.parametrize("share", [0.5, 0.95, 1])
+def test_a_copy_is_blamed_and_nothing_else(family, items, share):
+    rng = np.random.default_rng(2)
+    scores = designs.repeating(example_bank(family, items).simulate(1000, rng), share, rng)
+    fit = irt.fit(scores, family, seed=1)
+    assert not irt.item_fit(fit, replicates=20)["flagged"][2:].any()
+    pairs = irt.pair_fit(fit, replicates=20).query("flagged")
+    assert pairs[["item1", "item2"]].to_numpy().tolist() == [["Q1", "Q2"]]
+
+
+def test_lz_is_snijderss():
+    """With the items all but known, against the definition at the MAP, and centred everywhere."""
+    bank = designs.two_pl_bank(20, spread=2)
+    theta = np.random.default_rng(1).normal(size=4000)
+    scores = bank.simulate(theta=theta, seed=2)
+    lz = irt.person_fit(irt.fit(scores, "2PL", anchors=bank, seed=1))["lz"]
+    at, a = irt.score(bank, scores, "MAP")[["theta"]].to_numpy(), bank.curves.slope
+    w = a * (at - bank.curves.steps)
+    right = expit(w)
+    variance = right * (1 - right)
+    c = np.sum(a * variance * w, axis=1) / np.sum(a * a * variance, axis=1)
+    total = np.sum((scores - right) * w, axis=1) - c * at[:, 0]
+    expected = total / np.sqrt(np.sum((w - c[:, None] * a) ** 2 * variance, axis=1))
+    assert np.abs(lz - expected).mean() < 0.05
+    assert lz.groupby(np.digitize(theta, [-1.5, -0.5, 0.5, 1.5])).mean().abs().max() < 0.2

@@ -151,3 +151,16 @@ def test_a_booklet_design_from_an_item_table(shared, subject):
         fit = irt.fit(shared / "data" / "timss07.csv", item_table=table, seed=1)
     assert fit.converged
     assert set(fit.family.split("+")) == {"2PL", "3PL", "GPCM"}
+
+
+def test_the_dependent_pair_of_neuroticism(shared):
+    pairs = irt.pair_fit(irt.fit(shared / "data" / "neuroticism.csv", "GRM", seed=1))
+    assert pairs.query("flagged")[["item1", "item2"]].to_numpy().tolist() == [["N1", "N2"]]
+
+
+def test_only_the_unreversed_items_of_a_scale_are_blamed(shared):
+    path = shared / "data" / "bfi.csv"
+    with pytest.warns(irt.DataWarning, match="test: E1, E2\\."):
+        found = irt.fit(irt.read_responses(path, items="E?"), "GRM", seed=1)
+    right = irt.fit(irt.read_responses(path, items="E?", reverse=["E1", "E2"]), "GRM", seed=1)
+    assert_allclose(irt.score(found)["theta"], irt.score(right)["theta"], atol=0.02)

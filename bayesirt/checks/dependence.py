@@ -6,6 +6,7 @@ and all pairs are judged by that fit.
 """
 
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,13 @@ from bayesirt.checks.kernels.responses import posterior_means
 from bayesirt.checks.pair_sums import Pairs
 from bayesirt.data.responses import Responses
 from bayesirt.density.search import first_peak
+from bayesirt.inference.misfit import to_test
 from bayesirt.inference.result import Fit
 from bayesirt.priors.parameters import FIRST_B, A
 from bayesirt.priors.problem import Problem
 from bayesirt.prob.calibration import Calibration
 from bayesirt.prob.curves import TINY
-from bayesirt.quadrature.residuals import Posteriors, enough_to_test, posteriors_of
+from bayesirt.quadrature.residuals import Posteriors, posteriors_of
 from bayesirt.significance import discoveries
 
 LEAST_DEPENDENCE = 0.1  # a smaller one is not flagged, however sure
@@ -44,12 +46,9 @@ class Dependence(NamedTuple):
 
 def dependence_tests(fit: Fit, first: Ints, second: Ints, fdr: float) -> Dependence:
     """Test pairs of items, setting the worst aside one after another."""
-    chosen, problem = enough_to_test(fit.data), fit.problem
-    weights = None if problem.weights is None else problem.weights[chosen]
-    problem = replace(problem, data=fit.data.take(chosen), weights=weights)
-    known = fit.as_sampled.calibration.thinned(1000).averaged()
+    problem, known = to_test(fit)
     tests = _Residuals(problem, known).tests(first, second)
-    items, stand_out = _steepest(known)
+    items, stand_out = _steepest(problem, known)
     steep = np.flatnonzero(np.isin(first, items) & np.isin(second, items)).tolist()
     culprits: list[int] = []
     for _ in range(_REFITS):
@@ -74,29 +73,44 @@ def dependence_tests(fit: Fit, first: Ints, second: Ints, fdr: float) -> Depende
     return tests
 
 
-def _steepest(known: Calibration) -> tuple[Ints, bool]:
+def without_copies(problem: Problem, known: Calibration) -> tuple[Problem, Calibration]:
+    """Part and refit any near copies that have taken over the scale, to spare the other items."""
+    items, stand_out = _steepest(problem, known)
+    if not stand_out or not len(items):
+        return problem, known
+    first, second = np.transpose(list(combinations(items, 2)))
+    parted, refitted = _refitted(problem, first, second)
+    whole = _Residuals(problem, refitted)
+    tests = Dependence(
+        *np.transpose([whole.exact(*pair) for pair in zip(first, second, strict=True)])
+    )
+    return (parted, refitted) if np.any(tests.flagged(1e-3) & (tests.z > 0)) else (problem, known)
+
+
+def _steepest(problem: Problem, known: Calibration) -> tuple[Ints, bool]:
     """Return the two steepest items with any that are near them, and whether they stand out."""
     slopes = np.abs(known.curves.slope[0]) * known.population.pooled().sd[0, 0]
     order = np.argsort(-slopes)[:4]
     stand_out = slopes[order[0]] > max(2.5, 1.6 * np.median(slopes))
+    stand_out &= 4 * slopes[order[0]] ** 2 > problem.data.answered.mean() * np.median(slopes) ** 2
     count = max(np.sum(slopes[order] > 0.75 * slopes[order[0]]) * stand_out, 2)
     return order[: count * (len(slopes) >= count + 2)], bool(stand_out)
 
 
 def _purified(problem: Problem, first: Ints, second: Ints, culprits: list[int]) -> Dependence:
-    """Refit with no person keeping both items of a culprit pair, and test every pair by that."""
-
-    def without(pairs: list[int]) -> Problem:
-        return replace(problem, data=_parted(problem.data, first[pairs], second[pairs]))
-
-    parted = without(culprits)
-    known = problem.calibration_at(first_peak(parted).values[None])
+    """Test every pair by the fit in which the culprit pairs are parted."""
+    parted, known = _refitted(problem, first[culprits], second[culprits])
     tests = _Residuals(parted, known).tests(first, second)
     for at in culprits:
-        apart = [other for other in culprits if other != at]
-        own = _Residuals(without(apart) if apart else problem, known)
-        tests.z[at], tests.size[at] = own.exact(int(first[at]), int(second[at]))
+        others = [other for other in culprits if other != at]
+        own = replace(problem, data=_parted(problem.data, first[others], second[others]))
+        tests.z[at], tests.size[at] = _Residuals(own, known).exact(first[at], second[at])
     return tests
+
+
+def _refitted(problem: Problem, first: Ints, second: Ints) -> tuple[Problem, Calibration]:
+    parted = replace(problem, data=_parted(problem.data, first, second))
+    return parted, problem.calibration_at(first_peak(parted).values[None])
 
 
 def _parted(data: Responses, first: Ints, second: Ints) -> Responses:

@@ -5,11 +5,12 @@ import pandas as pd
 
 from bayesirt.arrays import Floats
 from bayesirt.checks.bins import Bins
+from bayesirt.checks.dependence import without_copies
 from bayesirt.checks.kernels.responses import mean_squares
 from bayesirt.checks.replicates import Replicator
 from bayesirt.data.options import Names, select
 from bayesirt.errors import interval_ends
-from bayesirt.inference.misfit import curve_tests
+from bayesirt.inference.misfit import curve_tests, to_test
 from bayesirt.inference.result import Fit
 from bayesirt.significance import discoveries, predictive_p, standardised
 
@@ -47,7 +48,8 @@ def item_fit(
     >>> bool(irt.item_fit(irt.fit(irt.example_data("lsat6"), "2PL", seed=1))["flagged"].any())
     False
     """
-    replicator, tests = Replicator(fit, replicates, seed), curve_tests(fit)
+    replicator = Replicator(fit, replicates, seed)
+    tests = curve_tests(*without_copies(*to_test(fit)))
     bins = Bins(replicator, 2)
     item_rest, drawn = bins.tally([fit.data.score]).item_rest[0], np.full((1, 1), np.nan)
     if replicator.held_points is None:

@@ -4,13 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.special import ndtri, stdtrit
 
 from bayesirt.arrays import Floats, Ints
 from bayesirt.data.responses import Responses
 from bayesirt.errors import InputError, listing
 from bayesirt.prob.population import fact, level_name, numeric_fact
 
-LEAST_FREEDOM = 4  # clusters less strata
+LEAST_CLUSTERS = 4  # in each group
 
 
 class Design(NamedTuple):
@@ -19,10 +21,23 @@ class Design(NamedTuple):
     unit: Ints
     stratum: Ints
 
-    @property
-    def freedom(self) -> int:
-        """The degrees of freedom of a variance between units. A lone unit is not centred."""
-        return len(self.stratum) - int(np.sum(np.bincount(self.stratum) > 1))
+    def inflation(self, group: Ints, weights: Floats) -> Floats:
+        """Return what each unit's square counts for in a variance between units.
+
+        A unit has pulled its stratum's and its group's mean toward itself, so its square is too
+        small. And where a group has few units, or a few that outweigh the rest, that variance is
+        itself uncertain, which widens a normal's 90% interval to that of Student's t.
+        """
+        totals = sparse.csr_array((weights + 1e-12, (self.unit, group)))
+        shares = totals.multiply(1 / totals.sum(axis=0)).tocsr()
+        per_stratum = np.bincount(self.stratum)[self.stratum]
+        centred = np.where(per_stratum > 1, 1 / per_stratum, 0)  # a lone unit is not
+        squares = shares.power(2)
+        freedom = squares.sum(axis=0) * ((1 - centred) @ squares) / shares.power(4).sum(axis=0)
+        widening = (stdtrit(np.maximum(freedom, 2), 0.95) / ndtri(0.95)) ** 2
+        within = totals.multiply(1 / totals.sum(axis=1)[:, None])
+        leverage = np.maximum(centred, within.multiply(shares).sum(axis=1))
+        return np.asarray(within @ widening / (1 - np.minimum(leverage, 0.5)))
 
 
 def _as_fact(given: Any, option: str, data: Responses) -> tuple[pd.DataFrame, str]:
@@ -77,7 +92,7 @@ def sampling_weights(weights: Any, data: Responses) -> Floats | None:
 
 
 def sampling_design(
-    clusters: Any, strata: Any, data: Responses, *, weighted: bool
+    clusters: Any, strata: Any, data: Responses, group: Ints, *, weighted: bool
 ) -> Design | None:
     """Return the design, or None for a simple random sample. Clusters are read within strata."""
     if clusters is None and strata is None and not weighted:
@@ -90,11 +105,12 @@ def sampling_design(
     stratum = np.zeros(len(data), np.int64) if strata is None else positions(strata, "strata")
     within = np.arange(len(data)) if clusters is None else positions(clusters, "clusters")
     units, unit = np.unique(stratum * len(data) + within, return_inverse=True)
-    design = Design(unit, units // len(data))
-    if design.freedom < LEAST_FREEDOM:
-        kind = "persons" if clusters is None else "clusters"
-        raise InputError(
-            f"{len(units)} {kind} are too few to measure sampling error: it takes {LEAST_FREEDOM} "
-            "more than there are strata. If they are all that you study, make them the group=."
-        )
-    return design
+    if clusters is not None:
+        counts = np.bincount(np.unique(group.astype(np.int64) * len(units) + unit) // len(units))
+        if counts.min() < LEAST_CLUSTERS:
+            raise InputError(
+                f"{'A group has' if len(counts) > 1 else 'The data have'} only {counts.min()} "
+                f"clusters, and it takes {LEAST_CLUSTERS} to measure sampling error. If they are "
+                "all that you study, leave out clusters=."
+            )
+    return Design(unit, units // len(data))

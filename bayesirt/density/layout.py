@@ -61,7 +61,7 @@ class Layout:
 def _lay_out_takers(table: ParameterTable, spans: Any) -> Any:
     """Write what the fixed rows of the population add to each item, and return the other cells."""
     values = table.complete(np.array([float(row.range[0] == 0) for row in table.free_rows]))
-    spans["base_mean"], spans["sd"] = ability_of_takers(table, values)
+    spans["base_mean"], spans["sd"] = ability_of_takers(table, table.population(values))
     spans["mean"] = spans["origin"] = spans["base_mean"]
     spans["log_sd"] = spans["log_unit"] = spans["base_log_sd"] = np.log(spans["sd"])
     spans["unit"], spans["follows"] = spans["sd"], True

@@ -165,7 +165,7 @@ def _with_abilities(start: Start) -> Approximation:
     (problem, marginal, peak), values = start, start.values[None]
     table, patterns = marginal.table, marginal.patterns
     # Items are pinned to the abilities, so they must not move with the population.
-    takers = ability_of_takers(table, values[0])
+    takers = ability_of_takers(table, table.population(values[0]))
     marginal = replace(marginal, layout=marginal.layout.at_rest(*takers))
     layout = lay_out(problem).at_rest(*takers)  # lets go of the spreads
     mass = Likelihood(

@@ -123,12 +123,12 @@ class Fit:
         Returns
         -------
         ItemBank
-            With the fit's coding, population and scale. Each b follows from the means of the slope
-            and the intercept, so for a weak item it differs from the mean of b in `summary`.
+            With the fit's coding, population and scale. Each b is the one that reproduces the
+            item's proportions, so for a weak item it differs from the mean of b in `summary`.
         """
         table = self.problem.table
         means = table.complete(self.draws.mean(axis=0))
-        means[: table.first[-1]] = table.values_of(self.calibration.curves.averaged())
+        means[: table.first[-1]] = table.values_of(self.calibration.typical)
         return self.problem.bank(table.complete(means[table.free]))
 
     def save(self, path: str | os.PathLike[str]) -> None:

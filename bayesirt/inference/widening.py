@@ -59,17 +59,15 @@ def _under_design(
     prior.use(frame)  # in which the prior's information is the identity
     claimed, between = np.eye(prior.size), np.zeros((prior.size, prior.size))
     sizes = np.bincount(design.stratum)
-    inflation = sizes / np.maximum(sizes - 1, 1)
+    inflation = design.inflation(problem.members.group, problem.person_weights)
     stratum_totals = np.zeros((len(sizes), prior.size))
     for units, weights, gradients in _gradients(problem, design, marginal, prior):
         scaled = gradients * np.sqrt(weights.sum(axis=0))[:, None]
         claimed += scaled.T @ scaled
-        totals = weights @ gradients * np.sqrt(inflation[design.stratum[units], None])
+        totals = weights @ gradients * np.sqrt(inflation[units, None])
         between += totals.T @ totals
         np.add.at(stratum_totals, design.stratum[units], totals)
     between -= stratum_totals.T * ((sizes > 1) / sizes) @ stratum_totals
-    # With few units that variance is itself uncertain, which widens a normal to Student's t.
-    between *= design.freedom / (design.freedom - 2)
     effects, directions = linalg.eigh(between + np.eye(prior.size), claimed)
     stretch = directions * np.sqrt(np.maximum(effects, 0)) @ directions.T @ claimed
     white = spsolve(frame.matrix, (positions - frame.origin).T).reshape(prior.size, -1)

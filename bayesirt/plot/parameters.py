@@ -67,7 +67,7 @@ def forest(
     curves, count = known.curves, len(known.items)
     draws, centres = (
         {"a": each.slope, "b": each.steps, "c": each.c, "d": each.d}
-        for each in (curves, curves.averaged())
+        for each in (curves, known.typical)
     )
     had = {
         "a": np.full(count, np.ptp(curves.slope) > 0),
@@ -134,7 +134,7 @@ def wright_map(
     """
     whole = calibration_of(source).pooled().thinned(200)
     known, ax = calibration_of(source, items).thinned(200), single(ax, (7.5, 4.8))
-    (item, step), means = _step_positions(known), known.curves.averaged().steps
+    (item, step), means = _step_positions(known), known.typical.steps
     order = np.argsort(np.bincount(item, means) / np.bincount(item), kind="stable")
     x, count = np.argsort(order)[item], len(order)
     width, edge = 0.3 * (count + 1), -0.04 * count - 0.7

@@ -80,6 +80,7 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
     weights = sampling_weights(spec.weights, data)
     families = {item: families[item] for item in answered}
     table = _table(spec, data, families, anchors.items if anchors else {}, weights, everything)
+    group = table.layout.membership(data.facts).group
     reference = anchors and inherited_reference(anchors)
     if anchors and reference is None:
         notes.append(
@@ -90,7 +91,7 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
         table,
         data,
         weights,
-        sampling_design(spec.clusters, spec.strata, data, weighted=weights is not None),
+        sampling_design(spec.clusters, spec.strata, data, group, weighted=weights is not None),
         tuple(notes),
         left_out=tuple(item for item in everything if item not in families),
         held=tuple(anchors.items) if anchors else (),

@@ -13,10 +13,11 @@ from bayesirt.data.survey import Design
 from bayesirt.errors import InputError, listing
 from bayesirt.priors.parameters import ParameterTable
 from bayesirt.priors.prior import Prior
+from bayesirt.priors.takers import typical_curves
 from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.calibration import Calibration, Reference
 from bayesirt.prob.curves import Curves
-from bayesirt.prob.population import Membership, Population
+from bayesirt.prob.population import Membership
 
 _MOST_HELD = 500  # parameters of the anchors, or else draws of them, whose effect is followed
 
@@ -100,17 +101,18 @@ class Problem:
         items = {label: item.coded(self.data.codings[label]) for label, item in items.items()}
         return ItemBank.calibrated(items, population, self.inherited or Reference.of(population))
 
-    def calibration(self, curves: Curves, population: Population) -> Calibration:
-        """Join draws of the items and the population to the coding and the scale."""
-        reference = self.inherited or Reference.of(population.averaged())
-        anchored = self.inherited is not None
-        return Calibration(
-            self.data.codings, curves, population, reference, anchored, self.left_out
-        )
-
     def calibration_at(self, values: Floats) -> Calibration:
         """Return the calibration whose draws have these values for each row."""
-        return self.calibration(self.table.curves(values), self.table.population(values))
+        curves, population = self.table.curves(values), self.table.population(values)
+        return Calibration(
+            self.data.codings,
+            curves,
+            typical_curves(self.table, curves, population),
+            population,
+            self.inherited or Reference.of(population.averaged()),
+            anchored=self.inherited is not None,
+            left_out=self.left_out,
+        )
 
     @property
     def description(self) -> str:

@@ -16,14 +16,17 @@ and so bend its slope. So a long item's are loosened, by a factor k, to the weig
   and what departs from the trend is narrowed by k again. Elsewhere `room` is 1.
 """
 
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from bayesirt.arrays import Floats
 from bayesirt.data.responses import Responses
-from bayesirt.priors.parameters import A, ParameterTable
+from bayesirt.priors.parameters import D_ASYMPTOTE, FIRST_B, A, C, ParameterTable
+from bayesirt.prob.curves import Curves
 from bayesirt.prob.formulas import GRADED
 from bayesirt.prob.population import Membership, Population
 
@@ -73,14 +76,38 @@ def _loosened(table: ParameterTable, values: Any, power: int, xp: ModuleType) ->
     return values
 
 
-def ability_of_takers(table: ParameterTable, values: Any, xp: ModuleType = np) -> tuple[Any, Any]:
+def ability_of_takers(
+    table: ParameterTable, population: Population, xp: ModuleType = np
+) -> tuple[Any, Any]:
     """Return for each item the mean of its takers' means, and the geometric mean of their SDs."""
-    population = table.population(values)
     shares, covariates = np.hsplit(table.takers, [len(population.groups)])
     mean = population.mean @ shares.T
     if population.terms:
         mean = mean + population.coefficients @ covariates.T
     return mean, xp.exp(xp.log(population.sd) @ shares.T)
+
+
+def typical_curves(table: ParameterTable, curves: Curves, population: Population) -> Curves:
+    """Return one value of each item that reproduces its proportions, given draws.
+
+    That is the mean slope and intercept. Asymptotes trade off against those along a curve, so an
+    item that estimates one is then moved to where its takers have their mean proportion correct.
+    """
+    typical, free = curves.averaged(), table.estimated
+    items = np.flatnonzero((free[:, C] | free[:, D_ASYMPTOTE]) & free[:, FIRST_B])
+    if len(curves.slope) == 1 or not len(items):
+        return typical
+    some = slice(None, None, len(curves.slope) // 1000 + 1)
+    mean, sd = (each[:, items] for each in ability_of_takers(table, population.draw(some)))
+
+    def rate(slope: Floats, sd: Floats) -> Floats:
+        return slope / np.sqrt(1 + (slope * sd) ** 2 / LOGISTIC_VARIANCE)
+
+    drawn, one = curves.draw(some).subset(items), typical.subset(items)
+    right = drawn.c + (drawn.d - drawn.c) * expit(rate(drawn.slope, sd) * (mean - drawn.steps))
+    level = logit(np.clip((right.mean(axis=0) - one.c) / (one.d - one.c), 1e-4, 1 - 1e-4))
+    steps = mean.mean(axis=0) - level / rate(one.slope, sd.mean(axis=0))
+    return typical.replaced(items, replace(one, steps=steps))
 
 
 def _put(values: Any, rows: Any, new: Any, xp: ModuleType) -> Any:
@@ -107,7 +134,7 @@ def _levels_per_unit(table: ParameterTable, values: Any, sd: Any, xp: ModuleType
 def to_stated(table: ParameterTable, values: Floats) -> Floats:
     """Turn a value for each row into the quantity that the row's prior is stated on."""
     slopes, sloped, steps, item, located = _relative_rows(table)
-    mean, sd = ability_of_takers(table, values)
+    mean, sd = ability_of_takers(table, table.population(values))
     stated, rate = values * table.signs, _levels_per_unit(table, values, sd, np)
     stated[..., slopes] *= (table.item_D * sd)[..., sloped]
     stated[..., steps] = (values[..., steps] - located * mean[..., item]) * rate[..., item]
@@ -117,7 +144,10 @@ def to_stated(table: ParameterTable, values: Floats) -> Floats:
 def from_stated(table: ParameterTable, stated: Any, xp: ModuleType = np) -> Any:
     """Undo `to_stated`, in NumPy or in PyTensor."""
     slopes, sloped, steps, item, located = _relative_rows(table)
-    (mean, sd), values = ability_of_takers(table, stated, xp), stated * table.signs
+    (mean, sd), values = (
+        ability_of_takers(table, table.population(stated), xp),
+        stated * table.signs,
+    )
     values = _loosened(table, values, -1, xp)
     if len(slopes):
         values = _put(values, slopes, values[..., slopes] / (sd * table.item_D)[..., sloped], xp)

@@ -91,6 +91,7 @@ class ItemBank(Mapping[str, Item]):
         return Calibration(
             {label: item.coding or Coding.plain(item.categories) for label, item in self.items()},
             self.curves.draw(None),
+            self.curves,
             self._ability.draw(None),
             self._reference,
             anchored=self._reference != Reference.of(self._ability),

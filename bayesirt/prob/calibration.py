@@ -48,6 +48,8 @@ class Calibration:
     codings : mapping of str to Coding
         The items, in order.
     curves : Curves
+    typical : Curves
+        The one value of each item that stands for its draws, with no leading axis.
     population : Population
         Of the persons who were fitted.
     reference : Reference
@@ -61,6 +63,7 @@ class Calibration:
 
     codings: Mapping[str, Coding]
     curves: Curves
+    typical: Curves
     population: Population
     reference: Reference
     anchored: bool = False
@@ -86,9 +89,9 @@ class Calibration:
         return self if self.draws <= most else self.pick(np.arange(most) * self.draws // most)
 
     def averaged(self) -> Calibration:
-        """Replace the draws by one, at their mean slopes and intercepts."""
-        curves, population = self.curves.averaged(), self.population.averaged()
-        return replace(self, curves=curves.draw(None), population=population.draw(None))
+        """Replace the draws by the typical items and the mean population."""
+        population = self.population.averaged().draw(None)
+        return replace(self, curves=self.typical.draw(None), population=population)
 
     def pooled(self) -> Calibration:
         """Put the fitted persons in one population."""
@@ -105,9 +108,11 @@ class Calibration:
         """Keep some items."""
         codings = {item: self.codings[item] for item in items}
         position = {item: at for at, item in enumerate(self.codings)}
+        kept = np.array([position[item] for item in codings])
         return replace(
             self,
             codings=codings,
-            curves=self.curves.subset(np.array([position[item] for item in codings])),
+            curves=self.curves.subset(kept),
+            typical=self.typical.subset(kept),
             left_out=(*self.left_out, *(item for item in self.codings if item not in codings)),
         )

@@ -21,7 +21,7 @@ from bayesirt.quadrature.patterns import distinct_persons, unmerged
 
 _OWN = 4  # ways in which an item's parameters move its curve: shift, stretch, c and d
 _DEGREE = 5  # of the polynomial that may bend it
-_CHANCES = {1: 0.4, 2: 0.35, _DEGREE + 1: 0.25}  # how many terms are tested, and each test's share
+_CHANCES = {1: 0.6, 2: 0.2, _DEGREE + 1: 0.2}  # how many terms are tested, and each test's share
 
 
 class Posteriors(NamedTuple):
@@ -36,11 +36,6 @@ class Posteriors(NamedTuple):
     mass: Floats
     weight: Floats
     squared_weight: Floats
-
-
-def enough_to_test(data: Responses) -> Ints:
-    """Return all persons, or a sample where far fewer would show any misfit that matters."""
-    return data.sample(max(1_000_000, 2000 * len(data.items)))
 
 
 def posteriors_of(
@@ -144,7 +139,7 @@ def _scores(persons: Posteriors, doubts: Mapping[int, Curves]) -> Iterator[_Scor
         effects, doubt = np.sum(changes * categories, axis=1), np.zeros_like(variance)
         if j in doubts:
             drawn = np.einsum("dkq,bkq->db", doubts[j].prob(theta), changes / prob * takers)
-            doubt = np.cov(drawn.T)
+            doubt = np.cov(drawn.T) * (1 + 2 / len(doubts))  # the median item's error adds to it
         ratio = (squared_weight[who].sum() + TINY) / (weight[who].sum() + TINY)
         yield _Scores(total, variance, ratio, effects, takers, doubt)
 

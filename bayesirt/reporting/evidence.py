@@ -55,8 +55,8 @@ class Evidence:
     def concerns(self) -> dict[str, list[str]]:
         """Return the reasons to look at each item that has any, the worst item first."""
         fit, table = self.fit, self.fit.problem.table
-        takers_sd = ability_of_takers(table, table.complete(fit.draws.mean(axis=0)))[1]
-        slopes = np.abs(fit.calibration.curves.slope.mean(axis=0)) * takers_sd
+        takers_sd = ability_of_takers(table, fit.calibration.population.averaged())[1]
+        slopes = np.abs(fit.calibration.typical.slope) * takers_sd
         backwards, drifted = set(fit.problem.backwards or ()), set(fit.diagnostics.drifted)
         reasons, severity = {}, {}
         for row, slope, counts in zip(
