@@ -130,6 +130,4 @@ def against_truth(fit, bank, **population):
         for item, name in zip(table["item"], table["parameter"], strict=True)
     ]
     table = table.dropna(subset="truth")
-    return table.assign(
-        covered=table["truth"].between(table["lower"], table["upper"]), converged=fit.converged
-    )
+    return table.assign(covered=table["truth"].between(table["lower"], table["upper"]))

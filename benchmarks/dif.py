@@ -13,16 +13,18 @@ from benchmarks.workers import workers
 # Persons a group, how many of 20 items are harder by 0.6, and whether those are central ones.
 CELLS = {
     "350, one central": (350, 1, True),
-    "350, one at random": (350, 1, False),
-    "350, five at random": (350, 5, False),
-    "1,000, two at random": (1000, 2, False),
+    "350, five central": (350, 5, True),
+    "350, one of any kind": (350, 1, False),
+    "1,000, two of any kind": (1000, 2, False),
 }
 
 
 def one_run(run, cell):
     warnings.simplefilter("ignore")
     (persons, count, central), rng = CELLS[cell], np.random.default_rng(run)
-    bank = dict(two_pl_bank(20, rng)) | ({"Q1": irt.Item(a=1.3, b=0)} if central else {})
+    bank = dict(two_pl_bank(20, rng))
+    for label in list(bank)[: count * central]:
+        bank[label] = irt.Item(a=rng.uniform(0.9, 1.6), b=rng.uniform(-1, 1))
     harder = {k: irt.Item(a=bank[k].a, b=bank[k].b + 0.6) for k in list(bank)[:count]}
     scores = two_groups(irt.ItemBank(bank), harder, persons, -0.5 if run % 2 else 0.5, rng)
     result = irt.dif(scores, "2PL", group="group", seed=run, draws=400)

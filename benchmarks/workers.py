@@ -1,7 +1,10 @@
 """A process for each core."""
 
-import loky
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
 
 
 def workers():
-    return loky.ProcessPoolExecutor(env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    return ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))

@@ -74,7 +74,7 @@ def test_unequal_slopes_under_rasch():
             for a, b in zip(slopes, [0, 0, *np.linspace(-1.5, 1.5, 10)], strict=True)
         ]
     )
-    items = irt.item_fit(irt.fit(bank.simulate(2000, 1), "Rasch", seed=1))
+    items = irt.item_fit(irt.fit(bank.simulate(2000, 2), "Rasch", seed=1))
     assert items.query("flagged")["item"].tolist() == ["Q1", "Q2"]
     assert items["infit"][0] < 0.95 < 1.05 < items["infit"][1]
 

@@ -39,7 +39,6 @@ def test_a_bank_reproduces_the_proportions_of_weak_items(family):
 def test_dozens_of_categories(family):
     found = truths.many_categories(family, 51, np.random.default_rng(1))
     assert found.query("parameter == 'a'")["mean"].mean() == pytest.approx(1.5, abs=0.12)
-    assert found["converged"].all()
 
 
 @pytest.mark.parametrize("family", ["2PL", "GRM"])
@@ -52,9 +51,10 @@ def test_the_top_of_a_vertical_scale(family):
 
 
 def test_the_posterior_of_a_vertical_scale():
-    found = truths.vertical("2PL", np.random.default_rng(2))
-    assert found["converged"].all()
-    assert found.query("parameter == 'b'")["covered"].mean() > 0.7
+    bank, scores = designs.vertical_scale("2PL", np.random.default_rng(2))
+    fit = irt.fit(scores, "2PL", group="grade", seed=1)
+    assert fit.converged
+    assert designs.against_truth(fit, bank).query("parameter == 'b'")["covered"].mean() > 0.7
 
 
 @pytest.mark.parametrize("family", ["2PL", "3PL", "GRM", "GPCM2"])

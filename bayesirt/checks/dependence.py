@@ -55,9 +55,8 @@ def dependence_tests(fit: Fit, first: Ints, second: Ints, fdr: float) -> Depende
         suspects = np.where(tests.flagged(fdr), tests.z, 0)
         suspects[culprits] = 0
         # A lone suspect has nobody to wrong.
-        trials = [[int(suspects.argmax())]] * bool(
-            np.count_nonzero(suspects) > 1 and suspects.max() > 0
-        )
+        several = np.count_nonzero(suspects) > 1 and suspects.max() > 0
+        trials = [[int(suspects.argmax())]] if several else []
         # Near copies take over the scale so fully that their own test sees little or nothing.
         if steep and (trials or stand_out) and steep not in trials:
             trials.append(steep)

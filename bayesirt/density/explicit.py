@@ -17,8 +17,9 @@ _LEAST_ITEMS = 400  # with fewer, a grid is cheap whatever the data
 def suits_explicit(problem: Problem, grid: Grid) -> bool:
     """Tell whether tabulating each item on the grid costs more than visiting its responses."""
     items, responses = len(problem.data.items), len(problem.data.score)
-    # Weights apply to a person's marginal likelihood, which this form does not have.
-    return problem.weights is None and items >= _LEAST_ITEMS and responses < 2 * grid.size * items
+    # A design applies to each person's marginal likelihood, which this form does not have.
+    plain = problem.weights is None and problem.design is None
+    return plain and items >= _LEAST_ITEMS and responses < 2 * grid.size * items
 
 
 def explicit_workspace(

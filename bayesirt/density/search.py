@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from bayesirt.arrays import Floats
 from bayesirt.density.density import Density, Frame, Posterior
 from bayesirt.density.explicit import suits_explicit
-from bayesirt.density.layout import ABILITY, first_position, lay_out
+from bayesirt.density.layout import ABILITY, Layout, first_position, lay_out
 from bayesirt.density.whitening import block_frame, full_frame
 from bayesirt.priors.parameters import A, ParameterTable
 from bayesirt.priors.problem import Problem
@@ -150,7 +150,7 @@ def other_peaks(posterior: Posterior, best: Peak, rng: np.random.Generator) -> l
 class Approximation(NamedTuple):
     """A posterior that is ready to sample: its grid, a whitening frame, and the peaks.
 
-    `marginal` has the same coordinates, less any abilities, and its mode is the highest peak.
+    `marginal` has no abilities and holds any pooled spreads, so its mode is the highest peak.
     """
 
     posterior: Posterior
@@ -166,7 +166,6 @@ def _with_abilities(start: Start) -> Approximation:
     table, patterns = marginal.table, marginal.patterns
     # Items are pinned to the abilities, so they must not move with the population.
     takers = ability_of_takers(table, table.population(values[0]))
-    marginal = replace(marginal, layout=marginal.layout.at_rest(*takers))
     layout = lay_out(problem).at_rest(*takers)  # lets go of the spreads
     mass = Likelihood(
         patterns, marginal.grid, table.curves(values), table.population(values)
@@ -181,21 +180,17 @@ def _with_abilities(start: Start) -> Approximation:
     return Approximation(posterior, marginal, frame, [peak], values[0])
 
 
-def _far_populations(density: Density, frame: Frame, table: ParameterTable) -> list[Floats]:
-    """Return values four SDs out along the least certain of the groups' means and SDs.
+def _population_moves(layout: Layout, frame: Frame, table: ParameterTable) -> Floats:
+    """Return the whitened steps of one SD, up and down, in the groups' least certain parameters.
 
     On a vertical scale these move far, and random probes among hundreds of coordinates miss that.
     """
-    rows = table.first[-1] + np.arange(2 * len(table.layout.groups))
-    if not len(rows := rows[table.column[rows] >= 0]):
-        return []
-    slots, probes = density.layout.rows["slot"][rows], []
-    pulls = frame.matrix.tocsr()[slots].toarray()
-    pulls += (pulls @ frame.directions.T * (frame.scales - 1)) @ frame.directions
-    sizes = np.linalg.norm(pulls, axis=1)
-    for at in np.argsort(-sizes)[:8]:
-        probes += [density.values(far * pulls[at] / sizes[at]) for far in (-4, 4)]
-    return probes
+    slots = layout.rows["slot"][table.first[-1] :][: 2 * len(table.layout.groups)]
+    moves = frame.matrix.tocsr()[slots[slots >= 0]].toarray()
+    moves += (moves @ frame.directions.T * (frame.scales - 1)) @ frame.directions
+    sizes = np.linalg.norm(moves, axis=1)
+    moves = (moves / sizes[:, None])[np.argsort(-sizes)[:8]]
+    return np.vstack([moves, -moves])
 
 
 def approximate(
@@ -213,7 +208,9 @@ def approximate(
     spread = rng.normal(size=(5, density.size))
     reach = 1.1 + 3 / np.sqrt(density.size)  # about as far as the farthest of thousands of draws
     probes = np.array([density.values(reach * x) for x in (*spread, *-spread)])
-    probes = np.vstack([probes, *_far_populations(density, frame, problem.table)])
+    moves = _population_moves(posterior.layout, frame, problem.table)
+    probes = np.vstack([probes, *map(density.values, 4 * moves)])
+    farthest = [density.values(5.5 * x) for x in moves]  # a trajectory must not leave its window
     tops = [density.values_at(peak.position) for peak in peaks]
     probes = np.vstack([tops, probes[np.isfinite(probes).all(axis=1)]])
     # The ladder takes care of a rare steep slope, so the usual draw need not pay for it.
@@ -221,6 +218,7 @@ def approximate(
     steepest = np.median(np.abs(probes[:, slopes]).max(axis=1))
     usual[:, slopes] = probes[:, slopes].clip(-steepest, steepest)
     posterior = with_ladder(regridded(posterior, usual, GRID_TOLERANCE / 4), probes[:1])
+    probes = np.vstack([probes, *farthest])
     at = (posterior.table.curves(probes), posterior.table.population(probes))
     patterns, grid = with_windows(posterior.patterns, posterior.grid, *at, negligible=1e-6)
     posterior = replace(posterior, patterns=patterns, grid=grid)

@@ -1,5 +1,7 @@
 """The posterior mode, which under flat priors is marginal maximum likelihood."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayesirt.arrays import Floats
@@ -8,6 +10,7 @@ from bayesirt.density.layout import first_position
 from bayesirt.density.orientation import oriented
 from bayesirt.density.search import Peak, climb, error_at, regridded
 from bayesirt.errors import ConvergenceWarning, InputError, listing, warn
+from bayesirt.priors.defaults import population_prior
 from bayesirt.priors.parameters import FIRST_B, ParameterTable
 from bayesirt.priors.problem import Problem
 from bayesirt.priors.takers import to_stated
@@ -35,6 +38,10 @@ def find_mode(problem: Problem) -> ItemBank:
         return problem.bank(table.complete(np.zeros(0)))
     problem, posterior, peak = oriented(problem)
     table = problem.table
+    rows, usual = posterior.layout.rows.copy(), population_prior("sd", table.rough)
+    # The default of a group's SD makes up for a volume, which a mode lacks. So it is of log SD.
+    rows["log_x"][[row.name == "sd" and row.prior == usual for row in table.rows]] += 1
+    posterior = replace(posterior, layout=replace(posterior.layout, rows=rows))
     starts = [peak]
     if any(row.name in ("c", "d") and not row.step for row in table.free_rows):
         # Asymptotes give several peaks. The barrier favours steep ones, so one climb avoids it.

@@ -13,7 +13,8 @@ from scipy.sparse.linalg import LinearOperator, cg, spsolve
 from bayesirt.arrays import Floats, chunks, offsets, spans
 from bayesirt.data.survey import Design
 from bayesirt.density.density import Density, Posterior
-from bayesirt.density.search import CURVATURE_FLOOR, Approximation
+from bayesirt.density.layout import SHARED
+from bayesirt.density.search import CURVATURE_FLOOR, Approximation, regridded
 from bayesirt.density.whitening import block_frame
 from bayesirt.errors import InputError
 from bayesirt.priors.parameters import A
@@ -36,13 +37,20 @@ def needs_widening(problem: Problem) -> bool:
 
 def widened(problem: Problem, near: Approximation, positions: Floats) -> Floats:
     """Return the free parameters' values, given the draws' positions by chain and draw."""
-    marginal, moved = near.marginal, positions.reshape(-1, positions.shape[-1])
+    # The grid's error ripples, which would pass for curvature, so it is made far smaller.
+    marginal = regridded(near.marginal, near.values[None], 1e-7)
+    peak, density = near.peaks[0].position[: marginal.layout.size], Density(marginal)
+    drawn, moves = positions.reshape(-1, density.size), np.zeros(density.size)
     if problem.design is not None:
-        moved = _under_design(problem, problem.design, marginal, moved)
+        drawn = _under_design(problem, problem.design, marginal, drawn)
     if problem.held_draws is not None:
-        moved = moved + _due_to_anchors(problem, near, len(moved))
-    density, free = Density(marginal), problem.table.free
-    return np.reshape([density.values(x)[free] for x in moved], (*positions.shape[:2], -1))
+        moves = _due_to_anchors(problem, marginal, peak, len(drawn))
+    values = np.array([density.values(x) for x in drawn + moves])
+    if near.posterior.explicit is not None:  # its items were sampled about the peak's population
+        shared, items = marginal.layout.block == SHARED, slice(problem.table.first[-1])
+        for own, x in zip(values, np.where(shared, peak, drawn) + moves, strict=True):
+            own[items] = density.values(x)[items]
+    return values[:, problem.table.free].reshape(*positions.shape[:2], -1)
 
 
 def _under_design(
@@ -95,7 +103,7 @@ def _gradients(
         yield units, sparse.csr_array((weights[persons], cells)), gradients.T
 
 
-def _due_to_anchors(problem: Problem, near: Approximation, count: int) -> Floats:
+def _due_to_anchors(problem: Problem, marginal: Posterior, peak: Floats, count: int) -> Floats:
     """Return how far the mode moves as the anchors go from their means to each of their draws."""
     table, held, draws = problem.table, problem.held_positions, problem.held_draws
     assert draws is not None
@@ -116,8 +124,8 @@ def _due_to_anchors(problem: Problem, near: Approximation, count: int) -> Floats
     loadings, spreads, directions = np.linalg.svd(changes / sizes, full_matrices=False)
     kept = spreads > 1e-6 * spreads[0]
 
-    density = Density(near.marginal)
-    frame = block_frame(density, near.peaks[0].position[: density.size], CURVATURE_FLOOR)
+    density = Density(marginal)
+    frame = block_frame(density, peak, CURVATURE_FLOOR)
     density.use(frame)
     centre = np.zeros(density.size)
     base = density(centre)[1]

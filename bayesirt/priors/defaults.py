@@ -41,7 +41,9 @@ def population_prior(parameter: str, rough: RoughScale) -> Prior:
     """Return the default for a mean, for sigma, or for a group's SD beside a fixed sigma."""
     if parameter == "mean":
         return Prior("Normal", mu=rough.origin, sigma=5 * rough.unit)
-    median, spread = (0.25, 0.8) if parameter == "sigma" else (0, 0.6)
+    # A wider group has more room for its mean, which along a vertical scale would stretch every
+    # link. So an SD's prior is LogNormal(0, 0.6) divided by the SD, which is LogNormal(-0.36, 0.6).
+    median, spread = (0.25, 0.8) if parameter == "sigma" else (-0.36, 0.6)
     return Prior("LogNormal", mu=median + math.log(rough.unit), sigma=spread)
 
 

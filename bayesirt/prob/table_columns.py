@@ -98,7 +98,7 @@ def scale_from(table: pd.DataFrame, sigma: float | None) -> tuple[Population, Re
         return values[0] if len(values) else None
 
     def number(name: str, default: float, *, positive: bool = False) -> float:
-        value = default if cell(name) is None else float(as_numbers(name, cell(name)))
+        value = float(default if cell(name) is None else as_numbers(name, cell(name)))
         if not np.isfinite(value):
             raise InputError(f"{name} must be a finite number, not {value}.")
         return positive_number(name, value) if positive else value

@@ -17,9 +17,10 @@ from bayesirt.priors.specification import DifOptions, Families, specify
 from bayesirt.prob.calibration import Calibration
 from bayesirt.studies.dif_model import linked, split
 
-LEAST_GAP, CERTAINTY = 0.05, 0.9
+LEAST_GAP = 0.05
+_LIKELY, _UNLIKELY = 0.8, 0.1  # that the gap is larger
 # The chances that a sound item passes for harder, and for steeper, in any of the groups.
-_FALSE_SHIFT, _FALSE_TILT = 0.01, 0.002
+_FALSE_SHIFT, _FALSE_TILT = 0.015, 0.002
 _VERDICTS = ("negligible", "undecided", "flagged")
 
 
@@ -35,7 +36,7 @@ class Dif:
         reference's, each with ``_lower`` and ``_upper``. The last is the expected score, averaged
         over the group's abilities. ``gap`` is the same average of its absolute value, as a share
         of the top score, and ``p_gap`` is the probability that this exceeds 0.05.
-        The ``verdict`` is "negligible" if that probability is 0.1 or less; "flagged" if it is 0.9
+        The ``verdict`` is "negligible" if that probability is 0.1 or less; "flagged" if it is 0.8
         or more and the curves differ beyond chance; and otherwise "undecided". So a False in the
         column ``flagged`` does not clear an item.
     curves : DataFrame
@@ -152,8 +153,8 @@ def _differences(
         moments = (draws["score_diff"], np.sum(gaps * weights * (theta - own.mean), axis=1))
         shift, tilt = (2 * ndtr(-abs(x.mean()) / x.std()) * others[j] for x in moments)
         p_gap = np.mean(gap > LEAST_GAP)
-        flagged = p_gap >= CERTAINTY and (shift < _FALSE_SHIFT or tilt < _FALSE_TILT)
-        verdict = _VERDICTS[2 if flagged else int(p_gap > 1 - CERTAINTY)]
+        flagged = p_gap >= _LIKELY and (shift < _FALSE_SHIFT or tilt < _FALSE_TILT)
+        verdict = _VERDICTS[2 if flagged else int(p_gap > _UNLIKELY)]
         lines.append(
             line | {"gap": gap.mean(), "p_gap": p_gap, "verdict": verdict, "flagged": flagged}
         )
