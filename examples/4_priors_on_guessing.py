@@ -101,7 +101,7 @@ print(
         ["Q7", "Q8"]
     ]
 )
-print(irt.pair_fit(quieted).query("flagged")[["item1", "item2", "q3", "q3_predicted"]])
+print(irt.pair_fit(quieted).query("flagged")[["item1", "item2", "dependence", "z"]])
 plt.show()
 
 # %% [markdown]

@@ -34,7 +34,9 @@ def python(*arguments, cwd, **environment):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_example(path, tmp_path):
     assert {cell.cell_type for cell in jupytext.read(path).cells} == {"markdown", "code"}
-    assert python(path, cwd=tmp_path)
+    printed = python(path, cwd=tmp_path)
+    assert printed
+    assert "Empty DataFrame" not in printed
 
 
 def test_the_readmes_python(tmp_path):

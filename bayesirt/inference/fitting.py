@@ -118,7 +118,8 @@ def fit_mode(data: Any, family: Families | None = None, **model: Unpack[ModelOpt
     family : str, or mapping from item to str
     **model
         As for `fit`. Here ``priors="flat"`` gives marginal maximum likelihood, within the bounds
-        0.01 to 50 on D a and on SDs, -50 to 50 on b and on means, and 0 to 1 on c and d.
+        0.01 to 50 on D a and on SDs, -50 to 50 on b and on means (all in the unit of the scale),
+        and 0 to 1 on c and d.
         `pooling` is refused, since its mode makes all items alike.
 
     Returns
