@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import bayesirt as irt
 from bayesirt.cli import main
+from bayesirt.priors.describing import describe_priors
 from benchmarks import designs, truths
 from tests.oracles import example_bank
 
@@ -88,6 +89,14 @@ def test_scores_are_never_reversed_twice(coded, raw):
         assert_allclose(irt.score(coded, given), expected)
     part = irt.ItemBank({"Q1": coded.bank()["Q1"]})
     assert irt.score(part, pd.DataFrame({"Q1": [0, 3]}))["theta"].diff()[1] < 0
+
+
+def test_a_declared_range_is_placed_within_the_calibrated_one():
+    bank, rows = irt.ItemBank(example_bank("GRM"), lowest=1), [[2, 3, 4, 2], [3, 3, 2, 2]]
+    declared = irt.read_responses(rows, categories=[2, 3, 4])
+    assert_allclose(irt.score(bank, declared), irt.score(bank, rows))
+    with pytest.raises(irt.InputError, match="calibrated on 1, 2, 3, 4"):
+        irt.score(bank, irt.read_responses(rows, categories=[2, 3, 4], reverse="Q1"))
 
 
 def test_the_lowest_code_is_never_guessed():
@@ -234,4 +243,4 @@ def test_asymptotes_and_offsets_stay_apart(mixed):
     assert posterior["d"].shape[2:] == (1,)
     assert abs(posterior["offset"].sum("step_offset")).max() < 1e-12
     assert len(irt.prior_influence(mixed, "d")) == 1
-    assert {"d", "offset"} <= set(mixed.problem.table.describe_priors()["parameter"])
+    assert {"d", "offset"} <= set(describe_priors(mixed.problem.table)["parameter"])

@@ -40,7 +40,7 @@ def test_intervals_are_those_of_a_jackknife(schools):
 
 @pytest.mark.parametrize("kind", ["lognormal weights", "20 schools"])
 def test_intervals_cover(kind):
-    found = pd.concat(truths.surveyed(kind, np.random.default_rng(seed)) for seed in range(15))
+    found = pd.concat(truths.surveyed(kind, np.random.default_rng(seed)) for seed in range(40))
     assert 0.85 <= found["covered"].mean() <= 0.95
 
 

@@ -27,6 +27,7 @@ from bayesirt.quadrature.residuals import Posteriors, posteriors_of
 from bayesirt.significance import discoveries
 
 LEAST_DEPENDENCE = 0.1  # a smaller one is not flagged, however sure
+_COPY = 0.6  # a residual correlation that no error in the items' parameters could give
 _REFITS = 3
 _MOST_EXACT = 200  # pairs that get the exact test
 _MOST_STEEP = 12  # items whose estimation every exact test allows for
@@ -191,14 +192,16 @@ class _Residuals:
         columns = np.hstack([self._shared[takers].reshape(len(takers), -1), columns])
         squares, totals = columns.T * squared[takers] @ columns, weight[takers] @ columns
         absorbed = np.linalg.lstsq(squares[:-1, :-1], squares[-1, :-1], rcond=1e-8)[0]
+        spread = np.sqrt(self._variance[one] * self._variance[other])
+        if totals[-1] > _COPY * weight[both] @ spread:  # a copy's product is its own gradient
+            absorbed[:] = 0
         total = totals[-1] - absorbed @ totals[:-1]
         left_over = max(1 - absorbed @ squares[-1, :-1] / (squares[-1, -1] + TINY), 1e-3)
         # The observed variance is too small where a rare pair of answers did not occur.
         linear = self._terms[one, 1] * self._terms[other, 1]
         expected = squared[both] @ (self._free[one] * self._free[other] + linear**2)
         variance = left_over * max(squares[-1, -1], expected) + TINY
-        scale = squared[both] @ np.sqrt(self._variance[one] * self._variance[other])
-        size = total / variance * scale / (weight[both].sum() + TINY)
+        size = total / variance * (squared[both] @ spread) / (weight[both].sum() + TINY)
         return float(total / np.sqrt(variance)), float(np.clip(size, -1, 1))
 
 

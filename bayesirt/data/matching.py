@@ -118,9 +118,11 @@ def recoded(data: Responses, codings: Mapping[str, Coding], *, coded: bool) -> R
             wanted[item] = own
         elif not own.declared and not scored:
             scores = translated
-        elif own.declared and target.declared and not target.key and UNKNOWN not in translated:
-            scores = translated  # a small file may have been reversed within a shorter range
-        if any(scores[k] == UNKNOWN or scores[k] >= target.categories for k in used[item]):
+        elif own.declared and not target.key and UNKNOWN not in translated:
+            # The calibration knows the whole range. Only a reversal that it lacks is the user's.
+            scores = translated if target.declared or translated == sorted(translated) else scores
+        short = own.declared and own.categories < target.categories and scores is not translated
+        if short or any(scores[k] == UNKNOWN or scores[k] >= target.categories for k in used[item]):
             raise InputError(
                 f"Item {item} has the answers {listing(map(shown, own.codes))}, but was calibrated "
                 f"on {listing(map(shown, target.codes))}. Check missing= and categories= where it "

@@ -17,6 +17,7 @@ from bayesirt.data.responses import Responses
 from bayesirt.errors import interval_ends
 from bayesirt.inference.diagnostics import Diagnostics
 from bayesirt.inference.storage import Stored, draws_tree, read_fit, write_fit
+from bayesirt.priors.describing import describe_model
 from bayesirt.priors.problem import Problem
 from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.calibration import Calibration
@@ -160,7 +161,7 @@ class Fit:
             float_format="{:.3f}".format,
             formatters=dict.fromkeys(["ess_bulk", "ess_tail"], "{:.0f}".format),
         )
-        return f"{self.title}. {self.problem.description}\n\n{table}\n\n{self.diagnostics}"
+        return f"{self.title}. {describe_model(self.problem)}\n\n{table}\n\n{self.diagnostics}"
 
     def __repr__(self) -> str:
         return self.describe()

@@ -9,10 +9,8 @@ from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bayesirt.arrays import Bools, Floats, Ints, spans
-from bayesirt.errors import listing
 from bayesirt.priors.defaults import STANDARD, RoughScale
 from bayesirt.priors.distributions import IDENTITY, LOG, LOGIT, Kernel
 from bayesirt.priors.prior import Prior
@@ -296,40 +294,3 @@ class ParameterTable:
             values[..., at] = np.mean(values[..., offsets] + self.fixed[offsets], axis=-1)
             values[..., offsets] = values[..., at, None] - values[..., offsets]
         return values
-
-    @property
-    def identification(self) -> str:
-        """Say in words what fixes the scale."""
-        mean = self.rows[self.first[-1]]
-        sd = self.rows[self.first[-1] + len(self.layout.groups)]
-        who = (
-            "Ability"
-            if self.layout.column is None
-            else f"In {self.layout.column} {mean.level}, ability"
-        )
-        who += ", apart from the covariates," if self.layout.terms else ""
-        centre = "mean" if mean.free else f"{mean.prior:g}"
-        spread = "sigma" if sd.free else f"{sd.prior:g}"
-        because = "the anchor items set the scale" if mean.free else "the fixed slopes set the unit"
-        reason = f", where {because}" if mean.free or sd.free else ""
-        return f"{who} is Normal({centre}, {spread}){reason}; D = {self.D:g}."
-
-    def describe_priors(self) -> pd.DataFrame:
-        """Tabulate the priors: a row for each parameter and prior, with the items that have it."""
-        users: dict[tuple[str, str], dict[str, None]] = {}
-        for row in (self.rows[at] for at in self.reported):
-            prior = row.prior.formula if isinstance(row.prior, Prior) else "fixed"
-            if row.centre >= 0:
-                prior = "pooled over items" if row.spread >= 0 else "near the reference group's"
-            elif row.relative:
-                prior += " on -u" if row.mirrored else " on u" if row.name == "a" else " on t"
-            elif not row.free and not row.step and row.name != "b":
-                prior = f"fixed at {row.prior:.4g}"
-            name = self.variable(row) if row.item else row.column
-            users.setdefault((name, prior), {})[row.item] = None
-        described = [
-            (name, prior, "all" if len(items) == len(self.items) else listing(items, 6))
-            for (name, prior), items in users.items()
-        ]
-        table = pd.DataFrame(described, columns=["parameter", "prior", "items"])
-        return table.sort_values("parameter", kind="stable", ignore_index=True)

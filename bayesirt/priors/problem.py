@@ -10,7 +10,7 @@ import numpy as np
 from bayesirt.arrays import Bools, Floats, Ints
 from bayesirt.data.responses import Responses
 from bayesirt.data.survey import Design
-from bayesirt.errors import InputError, listing
+from bayesirt.errors import InputError
 from bayesirt.priors.parameters import ParameterTable
 from bayesirt.priors.prior import Prior
 from bayesirt.priors.takers import typical_curves
@@ -113,25 +113,6 @@ class Problem:
             anchored=self.inherited is not None,
             left_out=self.left_out,
         )
-
-    @property
-    def description(self) -> str:
-        """Say in words what fixes the scale, which items are held and how persons were sampled."""
-        parts = [self.table.identification]
-        if self.held:
-            doubt = "" if self.held_draws is None else ", with their uncertainty carried along"
-            parts.append(f"Held as anchors{doubt}: {listing(self.held, 40)}.")
-        if self.design is not None:
-            units, strata = len(self.design.stratum), self.design.stratum.max() + 1
-            allowed = ["the weights"] * (self.weights is not None)
-            allowed += [f"{units:,} clusters"] * (units < len(self.data))
-            allowed += [f"{strata:,} strata"] * int(strata > 1)
-            parts.append(f"Intervals allow for {' and '.join(allowed) or 'the design'}.")
-        elif self.weights is not None:
-            parts.append(
-                "Persons are weighted, but the intervals do not allow for that: fit again."
-            )
-        return " ".join(parts)
 
     def require_proper(self) -> None:
         """Refuse priors that have no posterior, and a model with nothing to estimate."""

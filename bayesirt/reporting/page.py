@@ -24,6 +24,7 @@ from bayesirt.checks.comparison import (
 from bayesirt.data.writing import replacing
 from bayesirt.errors import ConvergenceWarning
 from bayesirt.inference.result import Fit
+from bayesirt.priors.describing import describe_model, describe_priors
 from bayesirt.reporting.evidence import Evidence, gather, reliability_in_words
 from bayesirt.reporting.figures import cards, pictures
 from bayesirt.studies.dif import Dif
@@ -129,6 +130,8 @@ def _tables(evidence: Evidence) -> dict[str, Any]:
             for row, own in zip(fit.problem.table.free_rows, conflicts(fit), strict=True)
             if own
         ],
+        "model": describe_model(fit.problem),
+        "priors": describe_priors(fit.problem.table),
         "population": summary[summary["item"] == ""],
         "estimates": estimates,
         "columns": sorted(
