@@ -66,10 +66,8 @@ def dependence_tests(fit: Fit, first: Ints, second: Ints, fdr: float) -> Depende
         if max((each.max() for each in guilt), default=0) <= 0:
             break
         best, steep = int(np.argmax([each.max() for each in guilt])), []
-        culprits, tests = (
-            culprits + np.compress(guilt[best] > 0, trials[best]).tolist(),
-            results[best],
-        )
+        culprits += np.compress(guilt[best] > 0, trials[best]).tolist()
+        tests = results[best]
     return tests
 
 

@@ -1,4 +1,4 @@
-"""NumPyro, with one ability a person and bayesirt's default priors."""
+"""NumPyro, with one ability a person and the priors of the Stan references."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""PyMC with nutpie, with one ability a person and bayesirt's default priors."""
+"""PyMC with nutpie, with one ability a person and the priors of the Stan references."""
 
 import numpy as np
 import pymc as pm

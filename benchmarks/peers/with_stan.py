@@ -1,4 +1,4 @@
-"""CmdStan, with one ability a person and bayesirt's default priors."""
+"""CmdStan, with one ability a person and the priors of the Stan references."""
 
 import logging
 import shutil
