@@ -63,9 +63,10 @@ def dependence_tests(fit: Fit, first: Ints, second: Ints, fdr: float) -> Depende
             trials.append(steep)
         results = [_purified(problem, first, second, culprits + trial) for trial in trials]
         guilt = [(r.z * r.flagged(fdr))[trial] for r, trial in zip(results, trials, strict=True)]
-        if max((each.max() for each in guilt), default=0) <= 0:
+        worst = [each.max() for each in guilt]
+        if max(worst, default=0) <= 0:
             break
-        best, steep = int(np.argmax([each.max() for each in guilt])), []
+        best, steep = int(np.argmax(worst)), []
         culprits += np.compress(guilt[best] > 0, trials[best]).tolist()
         tests = results[best]
     return tests

@@ -82,10 +82,8 @@ def pair_fit(
     likelihood = likelihood_of(replicator.typical, patterns, replicator.grid)
     first_rows = (data.rows() - data.score).astype(np.uint32)
     item_cuts = np.clip(np.ceil(item_moments(data)[1]), 1, data.categories - 1)
-    cuts, places = (
-        item_cuts.astype(np.int8)[data.item],
-        np.arange(replicator.grid.size, dtype=float),
-    )
+    cuts = item_cuts.astype(np.int8)[data.item]
+    places = np.arange(replicator.grid.size, dtype=float)
 
     def statistics(score: Ints) -> Floats:
         patterns.factors[own] = first_rows + score.view(np.uint8)

@@ -64,12 +64,12 @@ class Replicator:
 
     def own_points(self, draw: int) -> Ints:
         """Draw each person from their own posterior."""
-        patterns, likelihood = self._likelihood
-        mass, points = (
-            likelihood.posteriors(range(draw, draw + 1)),
-            np.empty(len(self.data), np.int64),
-        )
-        pick_points(mass, patterns.of_person, self.rng.random(len(points)), points)
+        return self._points_from(self._likelihood[1].posteriors(range(draw, draw + 1)))
+
+    def _points_from(self, mass: Floats) -> Ints:
+        """Draw a grid point for each person, given each pattern's posterior."""
+        points = np.empty(len(self.data), np.int64)
+        pick_points(mass, self._likelihood[0].of_person, self.rng.random(len(points)), points)
         return points
 
     @cached_property
@@ -89,8 +89,7 @@ class Replicator:
             return None
         curves, took = typical.curves.draw(0), data.answered > 0
         steepness = np.minimum(np.abs(curves.slope), np.median(np.abs(curves.slope)))[data.item]
-        steps = np.add.reduceat(curves.steps, curves.first_step[:-1]) / (curves.categories - 1)
-        hardness = data.sum_by_person(steepness * steps[data.item])[took]
+        hardness = data.sum_by_person(steepness * curves.locations[data.item])[took]
         hardness /= data.sum_by_person(steepness)[took] + TINY
         mean, sd = (each[took] for each in typical.population.draw(0).of(self.members))
         above = posterior_summaries(typical, data, np.zeros(0))[took, 0] - mean
@@ -98,10 +97,8 @@ class Replicator:
         sure = abs(products.sum()) > 4 * np.linalg.norm(products)
         if not sure or abs(products.mean()) < _LEAST_AIM:
             return None
-        patterns, points = self._likelihood[0], np.empty(len(data), np.int64)
-        mass = likelihood_of(typical, patterns, self.grid).posteriors()
-        pick_points(mass, patterns.of_person, self.rng.random(len(data)), points)
-        return points
+        patterns = self._likelihood[0]
+        return self._points_from(likelihood_of(typical, patterns, self.grid).posteriors())
 
     def new_points(self, draw: int) -> Ints:
         """Draw each person anew from their population, unless the items were aimed at them."""

@@ -12,7 +12,8 @@ from bayesirt.priors.defaults import default_prior, flat_prior
 from bayesirt.priors.parameters import FIRST_B, A, ParameterTable
 from bayesirt.priors.problem import Problem
 from bayesirt.prob.curves import TINY
-from bayesirt.quadrature.likelihood import Likelihood, moments
+from bayesirt.quadrature.grids import likelihood_of
+from bayesirt.quadrature.likelihood import moments
 from bayesirt.quadrature.patterns import distinct_persons, unmerged
 
 _ROUNDS = 4
@@ -71,20 +72,16 @@ def _backwards(start: Start) -> Bools:
     problem, grid = start.problem, start.posterior.grid
     chosen = problem.data.sample(enough_responses(problem.data))
     data, members = problem.data.take(chosen), problem.members.take(chosen)
-    known, (of_person, firsts) = (
-        problem.calibration_at(start.values[None]),
-        distinct_persons(data, members),
-    )
+    known = problem.calibration_at(start.values[None])
+    of_person, firsts = distinct_persons(data, members)
     patterns = unmerged(data.take(firsts), members.take(firsts))[0]
-    mass = Likelihood(patterns, grid, known.curves, known.population).posteriors()
+    mass = likelihood_of(known, patterns, grid).posteriors()
     theta, se = (each[of_person][data.person] for each in moments(mass, grid))
     curves, points = known.curves.draw(0), np.linspace(theta.min(), theta.max() + TINY, 48)
     pull = curves.rate(points) / np.maximum(curves.prob(points), TINY)
     nearest = np.searchsorted((points[1:] + points[:-1]) / 2, theta)
-    rest, weight = (
-        theta - se**2 * pull[data.rows(), nearest],
-        problem.person_weights[chosen][data.person],
-    )
+    rest = theta - se**2 * pull[data.rows(), nearest]
+    weight = problem.person_weights[chosen][data.person]
     sizes = np.bincount(data.item, weight, len(data.items)) + TINY
     score, rest = (
         each - (np.bincount(data.item, weight * each, len(sizes)) / sizes)[data.item]

@@ -144,11 +144,8 @@ def to_stated(table: ParameterTable, values: Floats) -> Floats:
 def from_stated(table: ParameterTable, stated: Any, xp: ModuleType = np) -> Any:
     """Undo `to_stated`, in NumPy or in PyTensor."""
     slopes, sloped, steps, item, located = _relative_rows(table)
-    (mean, sd), values = (
-        ability_of_takers(table, table.population(stated), xp),
-        stated * table.signs,
-    )
-    values = _loosened(table, values, -1, xp)
+    mean, sd = ability_of_takers(table, table.population(stated), xp)
+    values = _loosened(table, stated * table.signs, -1, xp)
     if len(slopes):
         values = _put(values, slopes, values[..., slopes] / (sd * table.item_D)[..., sloped], xp)
     if len(steps):

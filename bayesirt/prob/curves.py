@@ -113,6 +113,12 @@ class Curves:
         """The item to which each row belongs."""
         return np.repeat(np.arange(len(self.categories)), self.categories)
 
+    @property
+    def locations(self) -> Floats:
+        """The mean of each item's steps."""
+        totals = np.add.reduceat(self.steps, self.first_step[:-1], axis=-1)
+        return np.asarray(totals / (self.categories - 1))
+
     @cached_property
     def step_item(self) -> Ints:
         """The item to which each step belongs."""

@@ -15,8 +15,7 @@ from bayesirt.data.responses import Responses
 from bayesirt.prob.calibration import Calibration
 from bayesirt.prob.curves import TINY, Curves
 from bayesirt.prob.population import Membership
-from bayesirt.quadrature.grids import choose_grid
-from bayesirt.quadrature.likelihood import Likelihood
+from bayesirt.quadrature.grids import choose_grid, likelihood_of
 from bayesirt.quadrature.patterns import distinct_persons, unmerged
 
 _OWN = 4  # ways in which an item's parameters move its curve: shift, stretch, c and d
@@ -47,7 +46,7 @@ def posteriors_of(
     patterns = unmerged(data, members.take(firsts))[0]
     few = patterns.take(slice(None, None, len(patterns) // 500 + 1))
     grid = choose_grid(few, known.curves, known.population, 1e-4)
-    mass = Likelihood(patterns, grid, known.curves, known.population).posteriors()
+    mass = likelihood_of(known, patterns, grid).posteriors()
     sums = (np.bincount(of_person, weights**power) for power in (1, 2))
     return Posteriors(known.curves.draw(0), data, grid.theta, mass, *sums)
 

@@ -11,9 +11,8 @@ from bayesirt.data.responses import Responses
 from bayesirt.prob.curves import TINY, Curves
 from bayesirt.quadrature.sums import choices
 
-_FARTHEST = (
-    50.0  # logits of a typical item from the items' centre; a peak beyond it counts as infinite
-)
+# Logits of a typical item from the items' centre. A peak beyond it counts as infinite.
+_FARTHEST = 50.0
 _AROUND = np.arange(-3, 4)
 _TO_POLYNOMIAL = np.linalg.inv(np.vander(_AROUND, increasing=True))
 

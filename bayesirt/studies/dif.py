@@ -107,10 +107,8 @@ def dif(
         [] if anchor_items is None else select(anchor_items, problem.table.items, "anchor_items=")
     )
     model_of_copies = split(problem, shared)
-    fit, copies = (
-        Sampler(draws, chains, seed).sample(model_of_copies.problem),
-        model_of_copies.copies,
-    )
+    copies = model_of_copies.copies
+    fit = Sampler(draws, chains, seed).sample(model_of_copies.problem)
     fit = linked(fit, model_of_copies) if model_of_copies.pinned else fit
     known, ends = fit.calibration.thinned(1000), interval_ends(prob)
     return Dif(

@@ -50,11 +50,8 @@ def split(problem: Problem, shared: list[str]) -> Split:
     problem = start.problem
     table, data, layout = problem.table, problem.data, problem.table.layout
     count, answered = len(table.items), problem.answered_by_group
-    rows, families, codings = (
-        list(table.rows[: table.first[-1]]),
-        dict(table.families),
-        dict(data.codings),
-    )
+    rows = list(table.rows[: table.first[-1]])
+    families, codings = dict(table.families), dict(data.codings)
     position, copies = np.tile(np.arange(count), (len(layout.groups), 1)), {}
     for g, j in np.argwhere(answered & answered[0])[np.count_nonzero(answered[0]) :].tolist():
         item, own = table.items[j], range(table.first[j], table.first[j + 1])
@@ -92,10 +89,8 @@ def split(problem: Problem, shared: list[str]) -> Split:
             priors[sd] = Prior("LogNormal", mu=np.log(values[sd]), sigma=_PINNED)
         for at, prior in priors.items():
             if table.rows[at].free:
-                pinned[at + added], rows[at + added] = (
-                    table.rows[at],
-                    table.rows[at]._replace(prior=prior),
-                )
+                pinned[at + added] = table.rows[at]
+                rows[at + added] = table.rows[at]._replace(prior=prior)
 
     item = position[np.repeat(problem.members.group, data.answered), data.item]
     order = np.lexsort((item, data.person))
@@ -112,9 +107,7 @@ def linked(fit: Fit, model: Split) -> Fit:
     """Move each pinned group, draw by draw, onto the scale where most items are alike."""
     table = fit.problem.table
     values, curves = table.complete(fit.draws), fit.calibration.curves
-    locations = np.add.reduceat(curves.steps, curves.first_step[:-1], axis=1) / (
-        curves.categories - 1
-    )
+    locations = curves.locations
     for g in {g for _, g in model.copies}:
         mean = int(table.first[-1]) + g
         sd = mean + len(table.layout.groups)
