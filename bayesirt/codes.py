@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -38,9 +39,14 @@ def label_of(cell: Any) -> str:
 
 def code_of(cell: Any) -> Code | None:
     """Return a cell as a response, so that 1, "1,0" and TRUE are equal. None is no response."""
-    if isinstance(cell, Real | np.bool_) and math.isfinite(cell):
+    if not isinstance(cell, str) and isinstance(cell, Real | np.bool_) and math.isfinite(cell):
         return float(cell)
-    text = " ".join(label_of(cell).casefold().split())
+    return _code_of_text(label_of(cell))
+
+
+@lru_cache(4096)
+def _code_of_text(label: str) -> Code | None:
+    text = " ".join(label.casefold().split())
     if text in _ABSENT:
         return None
     number = text.replace("\N{MINUS SIGN}", "-")

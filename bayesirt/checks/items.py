@@ -132,7 +132,7 @@ def empirical_curves(
         of replicates binned in the same way.
     """
     replicator = Replicator(fit, replicates, seed)
-    chosen = fit.data.items if items is None else select(items, fit.data.items, "items=")
+    chosen = fit.data.items if items is None else select(items, fit.data.items, "items")
     curves, binned = replicator.known.curves, Bins(replicator, bins)
     counts = np.concatenate(
         [binned.tally(sets).counts for sets in ([fit.data.score], replicator)]

@@ -2,18 +2,42 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import NamedTuple
 
-from bayesirt.codes import Code, Coding, shown
+from bayesirt.codes import UNKNOWN, Code, Coding, code_of, shown
 from bayesirt.data.limits import LIMITS
-from bayesirt.errors import InputError, listing
+from bayesirt.errors import InputError, listing, option
+
+
+class Found(NamedTuple):
+    """An answer as it was typed, and where it first stands."""
+
+    typed: str
+    place: str
+
+    def __str__(self) -> str:
+        quoted = repr(self.typed) if isinstance(code_of(self.typed), str) else self.typed
+        return f"{quoted:.60} in {self.place}"
+
+    @property
+    def if_missing(self) -> str:
+        """The advice for the case that it is no answer."""
+        code = code_of(self.typed)
+        value = int(code) if isinstance(code, float) and code.is_integer() else self.typed[:60]
+        return f"If it marks a missing response, say {option('missing', [value])}."
+
 
 type Seen = Mapping[str, list[Code]]  # each item's distinct answers
-type Locate = Callable[[str, Code], str]  # says where an item first has an answer
+type Locate = Callable[[str, Code], Found]
 
-_NOT_AN_ITEM = "If the column is not an item, choose the items with items=."
+
+def if_not_an_item() -> str:
+    """Return the advice that ends an error about a column's answers."""
+    return f"If the column is not an item, choose the items with {option('items')}."
 
 
 @dataclass(frozen=True)
@@ -26,6 +50,40 @@ class Rules:
     reverse: frozenset[str] = frozenset()
     omitted_wrong: bool = False
     known: Mapping[str, Coding] = field(default_factory=dict)  # from a calibration
+
+    def unstated(self, seen: Seen) -> dict[str, list[Code]]:
+        """Return the answers, less those that are missing, of items whose scale is not stated."""
+        return {
+            item: [code for code in codes if code not in self.missing.get(item, ())]
+            for item, codes in seen.items()
+            if item not in self.key
+            and not isinstance(self.categories.get(item), tuple)
+            and (item not in self.known or item in self.categories)
+        }
+
+    def stated(self, item: str) -> set[Code]:
+        """Return the codes that the user has named for an item."""
+        known, listed = self.known.get(item, _UNKNOWN), self.categories.get(item)
+        named = [*self.missing.get(item, ()), *self.key.get(item, ()), *known.codes, *known.missing]
+        return {*named, *(listed if isinstance(listed, tuple) else ())}
+
+    def values(self, item: str, codes: Iterable[Code | None]) -> list[float]:
+        """Return what answers stand for before any scale is inferred, with NaN for the rest."""
+        known = self.known.get(item, _UNKNOWN)
+        missing = (None, *self.missing.get(item, ()), *known.missing)
+        if key := self.key.get(item, known.key):
+            return [math.nan if code in missing else code in key for code in codes]
+        listed = self.categories.get(item, known.codes)
+        ranks = {code: k for k, code in enumerate(listed)} if isinstance(listed, tuple) else {}
+        return [
+            math.nan
+            if code is None or code in missing
+            else ranks.get(code, code if isinstance(code, float) and not ranks else math.nan)
+            for code in codes
+        ]
+
+
+_UNKNOWN = Coding(())
 
 
 def infer_codings(seen: Seen, rules: Rules, locate: Locate) -> dict[str, Coding]:
@@ -59,20 +117,20 @@ def shared_origin(codings: Iterable[Coding]) -> float | None:
 
 
 def _from_answers(seen: Seen, rules: Rules, locate: Locate) -> dict[str, Coding]:
-    seen = {
-        item: [code for code in codes if code not in rules.missing.get(item, ())]
-        for item, codes in seen.items()
-    }
     listed = {item: v for item, v in rules.categories.items() if isinstance(v, tuple)}
-    numeric = {item: seen[item] for item in seen if item not in rules.key and item not in listed}
-    scales = _scales(numeric, rules, locate) | listed
-    offered = _offered({item: seen[item] for item in rules.key}, rules.key)
+    scales = _scales(rules.unstated(seen), rules, locate) | listed
+    keyed = {
+        item: [code for code in seen[item] if code not in rules.missing.get(item, ())]
+        for item in rules.key
+    }
+    offered = _offered(keyed, rules.key)
     codings = {}
     for item in seen:
         key, reverse = rules.key.get(item, ()), item in rules.reverse
         if key and reverse:
             raise InputError(
-                f"Item {item} has a key and is also in reverse=. Mend its key instead."
+                f"Item {item} has a key and is also in {option('reverse')}. Mend its key instead.",
+                "reverse",
             )
         codes = listed.get(item, offered) if key else scales[item][:: -1 if reverse else 1]
         declared = bool(key) or reverse or item in listed
@@ -90,74 +148,63 @@ def _offered(seen: Seen, key: Mapping[str, tuple[Code, ...]]) -> tuple[Code, ...
         if given and not kinds & set(map(type, correct)):
             raise InputError(
                 f"The key of {item} is {listing(map(shown, correct))}, but the answers are "
-                f"{listing(sorted(map(shown, given)))}. Write the key as the answers are written."
+                f"{listing(sorted(map(shown, given)))}. Write the key as the answers are written.",
+                "key",
             )
     wanted = {code for correct in key.values() for code in correct}
     if given and given <= {0, 1} and not wanted <= {0, 1}:
-        raise InputError("The answers are all 0 or 1, so they are scored already. Leave out key=.")
+        raise InputError(
+            f"The answers are all 0 or 1, so they are scored already. Leave out {option('key')}.",
+            "key",
+        )
     return tuple(sorted(given | wanted, key=str))
 
 
 def _scales(seen: Seen, rules: Rules, locate: Locate) -> dict[str, tuple[Code, ...]]:
     """Return the codes of items that are scored by consecutive numbers from a shared origin."""
-    numbers = {item: _whole_numbers(item, codes, locate) for item, codes in seen.items()}
-    users = Counter(code for codes in numbers.values() for code in codes)
-    lowest = Counter(codes[0] for codes in numbers.values() if codes)
-    origin = 0.0 if users.keys() <= {0, 1} else max(sorted(lowest), key=lowest.__getitem__)
+    numbers = whole_numbers(seen, locate)
+    used = {code for codes in numbers.values() for code in codes}
+    origin = 0.0 if used <= {0, 1} else min(used)
     # New items on a calibrated scale start where it does, whoever chose its lowest answer.
     calibrated = shared_origin(rules.known.values())
-    if origin > 0 and calibrated is not None and calibrated < origin:
-        origin = calibrated
-        users.update(float(x) for c in rules.known.values() if c.numeric for x in c.codes)
-
-    def refuse(code: float, reason: str) -> InputError:
-        items = [item for item, codes in numbers.items() if code in codes]
-        others = f" (so do {listing(items[1:], 5)})" if items[1:] else ""
-        return InputError(
-            f"Column {items[0]} has {shown(code)} in {locate(items[0], code)}{others}, {reason}. "
-            f"If it marks a missing response, say missing=[{shown(code)}]. If it is an answer, "
-            f"list the scale with categories=. {_NOT_AN_ITEM}"
-        )
-
-    if origin < 0 and origin != -max(users):
-        raise refuse(origin, "which is negative")
-    if users and min(users) < origin:
-        raise refuse(min(users), f"but most items start at {shown(origin)}")
-    counts = {item: n for item, n in rules.categories.items() if isinstance(n, int)}
-    reach = origin + max([1, *counts.values()]) - 1
-    for code in sorted(users):
-        if code > reach + 1:
-            raise refuse(code, f"but no item uses {shown(reach + 1)}")
-        reach = max(reach, code)
-    scales = {}
+    if origin > 0 and calibrated is not None:
+        origin = min(origin, calibrated)
+    scales, codes_of = {}, cache(lambda count: Coding.plain(count, origin).codes)
     for item, codes in numbers.items():
-        count = counts.get(item, max(int(max(codes, default=origin) - origin) + 1, 2))
+        count = rules.categories.get(item, max(int(max(codes, default=origin) - origin) + 1, 2))
+        assert isinstance(count, int)
         if count > LIMITS["categories"]:
             raise _too_many(item, count)
-        scales[item] = Coding.plain(count, origin).codes
+        scales[item] = codes_of(count)
     return scales
 
 
+def whole_numbers(seen: Seen, locate: Locate) -> dict[str, list[float]]:
+    """Return each item's answers in order, if they are such as scores are."""
+    return {item: _whole_numbers(item, codes, locate) for item, codes in seen.items()}
+
+
 def _whole_numbers(item: str, codes: list[Code], locate: Locate) -> list[float]:
-    texts = [code for code in codes if isinstance(code, str)]
-    if texts:
+    if texts := [code for code in codes if isinstance(code, str)]:
+        found, stray = locate(item, texts[0]), len(texts) < len(codes)
         advice = (
-            f"If it marks a missing response, say missing=[{texts[0]!r}]; if the row is not a "
-            "person, use skip_rows=."
-            if len(texts) < len(codes)
-            else "Score raw answers with key=, or list labels from low to high with categories=."
+            f"{found.if_missing} If the row is not a person, use {option('skip_rows')}."
+            if stray
+            else f"Score raw answers with {option('key')}, or list labels from low to high with "
+            f"{option('categories')}."
         )
         raise InputError(
-            f"Column {item} has the text {texts[0]!r:.60} in {locate(item, texts[0])}. "
-            f"{advice} {_NOT_AN_ITEM}"
+            f"Column {item} has the text {found}. {advice} {if_not_an_item()}",
+            "missing" if stray else "key",
         )
     numbers = sorted(map(float, codes))
     for number in numbers:
         if not number.is_integer():
             raise InputError(
-                f"Column {item} has {shown(number)} in {locate(item, number)}, "
-                "but scores are whole "
-                f"numbers. List its scores with categories=, or use missing=. {_NOT_AN_ITEM}"
+                f"Column {item} has {locate(item, number)}, but scores are whole numbers. List its "
+                f"scores with {option('categories')}, or use {option('missing')}. If the row is "
+                f"not a person, use {option('skip_rows')}. {if_not_an_item()}",
+                "categories",
             )
     if len(numbers) > LIMITS["categories"]:
         raise _too_many(item, len(numbers))
@@ -167,15 +214,23 @@ def _whole_numbers(item: str, codes: list[Code], locate: Locate) -> list[float]:
 def _too_many(item: str, count: int) -> InputError:
     return InputError(
         f"Column {item} has {count:,} categories, and the limit is {LIMITS['categories']}. Name a "
-        f"column of IDs with id= and one of frequencies with count=. {_NOT_AN_ITEM}"
+        f"column of IDs with {option('id')} and one of frequencies with {option('count')}. "
+        f"{if_not_an_item()}",
+        "items",
     )
 
 
-def unknown_answer(item: str, code: Code, coding: Coding, locate: Locate) -> InputError:
-    """Return the error for an answer that an item's coding does not cover."""
-    return InputError(
-        f"Column {item} has {shown(code):.60} in {locate(item, code)}, but its answers are "
-        f"{listing(map(shown, coding.codes))}. If it marks a missing response, say "
-        f"missing=[{shown(code):.60}] when reading; if not, mend the cell, or list the answers "
-        "from low to high with categories=."
-    )
+def scores_of(item: str, codes: Iterable[Code | None], coding: Coding, locate: Locate) -> list[int]:
+    """Return the score of each answer, and refuse one that the item's coding does not cover."""
+    scores = []
+    for code in codes:
+        scores.append(coding.score(code))
+        if code is not None and scores[-1] == UNKNOWN:
+            found = locate(item, code)
+            raise InputError(
+                f"Column {item} has {found}, but its answers are "
+                f"{listing(map(shown, coding.codes))}. {found.if_missing} If not, mend the cell, "
+                f"or list the answers from low to high with {option('categories')} when reading.",
+                "missing",
+            )
+    return scores

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bayesirt.codes import code_of, label_of, unescaped
-from bayesirt.data.table import read_table
+from bayesirt.data.reading.files import read_table
 from bayesirt.errors import InputError, listing
 from bayesirt.prob.table_columns import says_yes, split_cell
 
@@ -26,6 +26,7 @@ class ItemTable:
 def read_item_rows(source: Any) -> pd.DataFrame:
     """Read a table of items as numbers and text, with their labels in the column ``item``."""
     table = read_table(source, header=True)
+    table.require_single(table.names)
     frame = table.values(table.names)
     heading = next((name for name in table.names if name.lower() == "item"), "")
     if heading in table.names:

@@ -1,22 +1,33 @@
 """Read responses that have a row a response."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesirt.arrays import Ints, offsets
-from bayesirt.codes import UNKNOWN, Code, Coding, code_of
-from bayesirt.data.cells import distinct, labels_of
-from bayesirt.data.coding import infer_codings, unknown_answer
+from bayesirt.arrays import Bools, Ints, offsets
+from bayesirt.codes import Code, Coding, label_of
+from bayesirt.data.coding import Found, Rules, infer_codings, scores_of
 from bayesirt.data.limits import within_limit
-from bayesirt.data.options import Names, keyed_design, scoring_rules
-from bayesirt.data.responses import Responses
-from bayesirt.data.table import Table, read_table
-from bayesirt.data.wide import choose_items, stated_order
-from bayesirt.errors import InputError
+from bayesirt.data.options import (
+    Declared,
+    Names,
+    as_list,
+    choose_items,
+    keyed_design,
+    named_items,
+    scoring_rules,
+)
+from bayesirt.data.persons import Repeats
+from bayesirt.data.reading.cells import labels_of
+from bayesirt.data.reading.files import read_table
+from bayesirt.data.reading.table import Table
+from bayesirt.data.responses import Choices, Responses
+from bayesirt.data.screening.codes import screen_codes
+from bayesirt.data.screening.columns import screen_columns
+from bayesirt.data.screening.sample import Sample, sample_rows
+from bayesirt.errors import InputError, option
 
 
 def read_long(
@@ -36,6 +47,8 @@ def read_long(
     sheet: str | int | None = None,
     skip_rows: int | Iterable[int] = (),
     encoding: str | None = None,
+    repeats: Repeats | None = None,
+    screen: bool = True,
 ) -> Responses:
     """Read and score responses that have a row a response, such as a log.
 
@@ -49,23 +62,30 @@ def read_long(
         As for `read_responses`.
     omitted_wrong : bool, default False
         Score a row with an empty response 0. An item with no row stays missing.
+    repeats : {"first", "last"}, optional
+        Which row to keep, in the order of the source, where a person answers an item again.
+        By default that is an error.
+    screen : bool, default True
+        Whether to ask if each item is one, and if each code is an answer.
 
     Returns
     -------
     Responses
         Persons and items are in the order in which they first appear.
+
+    Examples
+    --------
+    >>> log = {"id": ["ann", "ann", "bob"], "item": ["Q1", "Q1", "Q1"], "resp": [0, 1, 1]}
+    >>> read_long(log, repeats="first").to_frame()["Q1"].tolist()
+    [0.0, 1.0]
     """
     table = read_table(source, header=True, sheet=sheet, skip_rows=skip_rows, encoding=encoding)
-    within_limit("responses", len(table.frame))
-    named = {"response=": response, "person=": person, "item=": item}
-    response, person, item = (
-        str(table.column(name, option).name) for option, name in named.items()
-    )
-    answers = table.frame[response]
-    answer, cells = distinct(answers)
-    codes = [*map(code_of, cells), None]
-    answer = answer.astype(np.int64) % len(codes)
-    given = np.array([code is not None for code in codes])[answer]
+    within_limit("responses", len(table))
+    named = {"response": response, "person": person, "item": item}
+    response, person, item = (table.name_of(name, given_as) for given_as, name in named.items())
+    if len({response, person, item}) < 3:
+        raise InputError("The person, the item and the response need a column each.", "response")
+    given = table.column(response).spread([c is not None for c in table.column(response).codes])
     who, persons = _labelled(table, person, given)
     what, labels = _labelled(table, item, given)
     within_limit("persons", len(persons))
@@ -74,30 +94,17 @@ def read_long(
     key, design = keyed_design(key, item_table)
     chosen = choose_items(available, items, design)
     what = np.append(pd.Index(chosen).get_indexer(available), -1)[what]
-    rows = np.flatnonzero((who >= 0) & (what >= 0))
-    cell = who[rows] * len(chosen) + what[rows]
-    order = np.argsort(cell, kind="stable")
-    rows = rows[order]
-    for at in np.flatnonzero(np.diff(cell[order]) == 0)[:1]:
-        raise InputError(
-            f"Person {persons[who[rows[at]]]} answers item {chosen[what[rows[at]]]} in row "
-            f"{table.line_of(rows[at])} and again in {table.place(rows[at + 1])}. "
-            "Keep one answer, such as the first attempt."
-        )
-
-    def locate(name: str, code: Code) -> str:
-        holds = np.array([each == code for each in codes])[answer] & (what == chosen.index(name))
-        return table.place(int(holds.argmax()))
-
-    kind, kinds = pd.factorize(what[rows] * len(codes) + answer[rows])
-    pairs = [(chosen[each // len(codes)], codes[each % len(codes)]) for each in kinds]
-    seen: dict[str, list[Code]] = {name: [] for name in chosen}
-    for name, code in dict.fromkeys(pairs):
-        seen[name] += [] if code is None else [code]
+    rows = _one_row_each(table, who, what, persons, chosen, repeats)
+    log = _Log(table, response, chosen, rows, who[rows], what[rows])
+    declared = (
+        dict.fromkeys(chosen, each[response]) if response in each else {}
+        for each in (table.missing, table.orders)
+    )
     rules = scoring_rules(
         chosen,
         available,
         design,
+        Declared(*declared),
         missing=missing,
         key=key,
         reverse=reverse,
@@ -105,27 +112,105 @@ def read_long(
         omitted_wrong=omitted_wrong,
         codings=codings,
     )
-    if ordered := stated_order(answers):
-        rules = replace(rules, categories=dict.fromkeys(chosen, ordered) | dict(rules.categories))
-    codings = infer_codings(seen, rules, locate)
-    for name, code in pairs:
-        if code is not None and codings[name].score(code) == UNKNOWN:
-            raise unknown_answer(name, code, codings[name], locate)
-    score = np.array([codings[name].score(code) for name, code in pairs], np.int8)[kind]
-    rows, score = rows[score >= 0], score[score >= 0]
-    return Responses(
+    if screen:
+        sample = log.sample(rules, len(persons))
+        meant = {*named_items(items, design), *(codings or ())}
+        screen_columns(sample, meant, ["*"] if items is None else as_list(items), "items")
+        screen_codes(sample, log.seen, rules, log.locate)
+    codings = infer_codings(log.seen, rules, log.locate)
+    score = log.spread(
+        lambda name, codes: scores_of(name, codes, codings[name], log.locate), np.int8
+    )
+    data = Responses(
         persons=persons.rename(person),
         codings=codings,
-        start=offsets(np.bincount(who[rows], minlength=len(persons))),
-        item=what[rows].astype(np.uint16),
+        start=offsets(np.bincount(log.person, minlength=len(persons))),
+        item=log.item.astype(np.uint16),
         score=score,
         facts=_facts(table, who, {person, item, response}).set_axis(persons.rename(person)),
         families=design.family,
         options=design.options,
+        choices=log.choices(codings),
     )
+    return data if score.min(initial=0) >= 0 else data.keeping(score >= 0)
 
 
-def _labelled(table: Table, name: str, given: Any) -> tuple[Ints, pd.Index]:
+class _Log:
+    """The rows that count, in order of person and item, each with one of an item's few answers."""
+
+    def __init__(
+        self, table: Table, response: str, items: list[str], rows: Ints, person: Ints, item: Ints
+    ) -> None:
+        self.table, self.items, self.rows, self.person, self.item = table, items, rows, person, item
+        self.answers = table.column(response)
+        size = len(self.answers.cells)
+        self.kind, kinds = pd.factorize(item * size + self.answers.positions[rows], sort=True)
+        self.codes: dict[str, list[Code | None]] = {name: [] for name in items}
+        for each in kinds.tolist():
+            self.codes[items[each // size]].append(self.answers.codes[each % size])
+        self.seen = {
+            name: [code for code in dict.fromkeys(codes) if code is not None]
+            for name, codes in self.codes.items()
+        }
+
+    def spread(self, value: Callable[[str, list[Code | None]], list[Any]], dtype: Any) -> Any:
+        """Turn a value for each of each item's answers into an array with one for each row."""
+        values = [each for name, codes in self.codes.items() for each in value(name, codes)]
+        return np.array(values, dtype)[self.kind]
+
+    def locate(self, item: str, code: Code) -> Found:
+        """Find where an item first has an answer."""
+        holds = self.spread(lambda name, codes: [name == item and c == code for c in codes], bool)
+        row = int(self.rows[holds].min())
+        return Found(
+            label_of(self.answers.cells[self.answers.positions[row]]), self.table.place(row)
+        )
+
+    def sample(self, rules: Rules, persons: int) -> Sample:
+        """Lay out some persons' answers as a table."""
+        drawn, position = sample_rows(persons, len(self.items)), np.full(persons, -1)
+        position[drawn] = np.arange(len(drawn))
+        values, own = np.full((len(drawn), len(self.items)), np.nan), position[self.person] >= 0
+        values[position[self.person[own]], self.item[own]] = self.spread(rules.values, float)[own]
+        return Sample(self.items, values)
+
+    def choices(self, codings: Mapping[str, Coding]) -> Choices | None:
+        """Return the raw options of keyed items."""
+        if not any(coding.key for coding in codings.values()):
+            return None
+        labels, position = Choices.among(self.answers.cells)
+
+        def chosen(name: str, codes: list[Code | None]) -> list[int]:
+            return [position.get(code, -1) if codings[name].key else -1 for code in codes]
+
+        return Choices(labels, self.spread(chosen, np.min_scalar_type(-len(labels) - 1)))
+
+
+def _one_row_each(
+    table: Table,
+    who: Ints,
+    what: Ints,
+    persons: pd.Index,
+    items: list[str],
+    repeats: Repeats | None,
+) -> Ints:
+    """Return the rows of the chosen items, in order of person and item, with none repeated."""
+    rows = np.flatnonzero((who >= 0) & (what >= 0))
+    cell = who[rows] * len(items) + what[rows]
+    order = np.argsort(cell, kind="stable")
+    rows, again = rows[order], np.flatnonzero(np.diff(cell[order]) == 0)
+    if len(again) and repeats is None:
+        first, second = rows[again[0] : again[0] + 2]
+        raise InputError(
+            f"Person {persons[who[first]]} answers item {items[what[first]]} in row "
+            f"{table.line_of(first)} and again in {table.place(second)}. Keep one attempt with "
+            f"{option('repeats', 'first')} or {option('repeats', 'last')}.",
+            "repeats",
+        )
+    return np.delete(rows, again + (repeats == "first"))
+
+
+def _labelled(table: Table, name: str, given: Bools) -> tuple[Ints, pd.Index]:
     """Return each row's position among a column's labels, or -1 if blank, and the labels."""
     positions, cells = pd.factorize(table.frame[name], use_na_sentinel=False)
     labels = labels_of(pd.Series(cells))
@@ -136,7 +221,7 @@ def _labelled(table: Table, name: str, given: Any) -> tuple[Ints, pd.Index]:
 
 
 def _facts(table: Table, who: Ints, used: set[str]) -> pd.DataFrame:
-    others = table.values(name for name in table.names if name and name not in used)[who >= 0]
+    others = table.values([name for name in table.names if name and name not in used])[who >= 0]
     by_person = others.groupby(who[who >= 0])
     steady = [name for name in others if by_person[name].nunique().max() <= 1]
     return by_person[steady].first() if steady else pd.DataFrame(index=range(who.max() + 1))

@@ -8,10 +8,12 @@ import numpy as np
 
 from bayesirt.codes import UNKNOWN, Coding, shown
 from bayesirt.data.coding import shared_origin
+from bayesirt.data.columns import ItemColumns
+from bayesirt.data.item_table import ItemTable
+from bayesirt.data.persons import person_labels, with_id
+from bayesirt.data.reading.files import read_persons
 from bayesirt.data.responses import Responses
-from bayesirt.data.table import read_table
-from bayesirt.data.wide import as_given, score_columns, with_id
-from bayesirt.errors import InputError, listing, warn
+from bayesirt.errors import InputError, listing, option, warn
 
 
 def match_responses(
@@ -40,7 +42,8 @@ def match_responses(
             warn(f"These items have no parameters and are left out: {listing(unknown)}.")
         own = {item: source.codings[item] for item in codings if item in source.codings}
         return recoded(source.with_items(own), codings, coded=coded).with_items(codings)
-    table = read_table(source)
+    table = read_persons(source)
+    table.require_single(codings)
     id_column = id if id is False or id in table.names else None
     table, id_column = with_id(
         table, id_column, codings, text=any(c.declared for c in codings.values())
@@ -53,20 +56,15 @@ def match_responses(
                 f"The data has {len(columns)} unnamed columns for {len(labels)} items. "
                 "Give it a column for each item, or name its columns."
             )
-        table = replace(
-            table, frame=table.frame.rename(columns=dict(zip(columns, labels, strict=True)))
-        )
+        names = dict(zip(columns, labels, strict=True))
+        table = table.with_names([names.get(name, name) for name in table.names])
         columns = labels
     _check_overlap(columns, codings)
 
     present = set(columns)
-    data = score_columns(
-        table,
-        id_column,
-        [item for item in codings if item in present],
-        lambda seen, _: as_given(codings, table, seen),
-    )
-    return data.with_items(codings)
+    found = ItemColumns(table, id_column, [item for item in codings if item in present])
+    persons, kept = person_labels(table, id_column, found.items)
+    return found.scored(found.as_given(codings), persons, kept, ItemTable()).with_items(codings)
 
 
 def _check_overlap(columns: list[str], codings: Mapping[str, Coding]) -> None:
@@ -103,7 +101,9 @@ def recoded(data: Responses, codings: Mapping[str, Coding], *, coded: bool) -> R
         if not scored:
             raise InputError(
                 f"The answers {listing(map(shown, sorted(answers)))} do not show where their scale "
-                "starts, and the parameters do not say. List the scale with categories=."
+                f"starts, and the parameters do not say. "
+                f"List the scale with {option('categories')}.",
+                "categories",
             )
     elif (lowest := shared_origin(wanted.values())) is not None and lowest < origin:
         for item, own in inferred.items():
@@ -125,8 +125,9 @@ def recoded(data: Responses, codings: Mapping[str, Coding], *, coded: bool) -> R
         if short or any(scores[k] == UNKNOWN or scores[k] >= target.categories for k in used[item]):
             raise InputError(
                 f"Item {item} has the answers {listing(map(shown, own.codes))}, but was calibrated "
-                f"on {listing(map(shown, target.codes))}. Check missing= and categories= where it "
-                "was read."
+                f"on {listing(map(shown, target.codes))}. "
+                f"Check {option('missing')} and {option('categories')} where it was read.",
+                "categories",
             )
         if not coded and item in codings and (scored or own.declared):
             wanted[item] = _completed(own, target.categories)

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from bayesirt.codes import Code, Coding, code_of, label_of
 from bayesirt.data.coding import Rules
 from bayesirt.data.item_table import ItemTable, read_item_table
-from bayesirt.data.limits import LIMITS
-from bayesirt.errors import InputError, listing, whole_number
+from bayesirt.data.limits import LIMITS, within_limit
+from bayesirt.errors import InputError, listing, refused, whole_number
+from bayesirt.frames import as_pandas
 
 type Names = str | re.Pattern[str] | Iterable[Any]
 
@@ -24,8 +25,11 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if pd.api.types.is_list_like(value) else [value]
 
 
-def select(wanted: Names, names: list[str], option: str) -> list[str]:
-    """Pick names by label, by wildcard or by regular expression, in the order asked for."""
+def select(wanted: Names, names: list[str], given_as: str) -> list[str]:
+    """Pick names by label, by wildcard or by regular expression, in the order asked for.
+
+    `given_as` is the option, or words for the place, in which they were asked for.
+    """
     known, chosen = set(names), []
     for want in as_list(wanted):
         if isinstance(want, re.Pattern):
@@ -33,15 +37,35 @@ def select(wanted: Names, names: list[str], option: str) -> list[str]:
         elif label_of(want) in known:
             found = [label_of(want)]
         else:
-            found = [name for name in names if fnmatchcase(name, label_of(want))]
+            pattern = label_of(want).replace("[", "[[]")  # a bracket stands for itself
+            found = [name for name in names if fnmatchcase(name, pattern)]
         if not found:
-            raise InputError(f"{option} names {want!r}, which is not among {listing(names)}.")
+            raise refused(given_as, f"names {want!r:.60}, which is not among {listing(names)}.")
         chosen += found
     return list(dict.fromkeys(chosen))
 
 
+def choose_items(available: list[str], items: Names | None, design: ItemTable) -> list[str]:
+    """Return the items that `items` and the item table ask for."""
+    if design.items and items is None:
+        tabled = set(select(design.items, available, "The item table"))
+    else:
+        tabled = set(design.items or available)
+    available = [name for name in available if name in tabled]
+    chosen = available if items is None else select(items, available, "items")
+    if not chosen:
+        raise InputError("The data has no items.", "items")
+    within_limit("items", len(chosen))
+    return chosen
+
+
+def named_items(items: Names | None, design: ItemTable) -> set[str]:
+    """Return what was asked for by label, which says that it is meant as an item."""
+    return {*design.items, *map(label_of, as_list(() if items is None else items))}
+
+
 def by_item(
-    value: Any, items: list[str], option: str, others: Iterable[str] = ()
+    value: Any, items: list[str], given_as: str, others: Iterable[str] = ()
 ) -> dict[str, Any]:
     """Spread one value over all items, or read a mapping whose keys are labels or wildcards.
 
@@ -57,15 +81,23 @@ def by_item(
         if label_of(want) in known:
             named[label_of(want)] = each
         else:
-            matched |= dict.fromkeys(select([want], names, option), each)
+            matched |= dict.fromkeys(select([want], names, given_as), each)
     spread = matched | named
     return {item: spread[item] for item in items if spread.get(item) is not None}
+
+
+class Declared(NamedTuple):
+    """What a source says of its items: their missing codes, and the order of their answers."""
+
+    missing: Mapping[str, tuple[Code, ...]]
+    orders: Mapping[str, tuple[Code, ...]]
 
 
 def scoring_rules(
     items: list[str],
     others: list[str],
     table: ItemTable,
+    source: Declared,
     *,
     missing: Any,
     key: Any,
@@ -74,17 +106,21 @@ def scoring_rules(
     omitted_wrong: bool,
     codings: Mapping[str, Coding] | None,
 ) -> Rules:
-    """Combine the options with the item table, which they override."""
+    """Combine the options with the item table and with what the source declares."""
 
-    def resolve(option: str, value: Any, tabled: Any, read: Callable[[str, Any], Any]) -> Any:
-        given = by_item(tabled, items, option, tabled) | by_item(value, items, option, others)
+    def resolve(name: str, value: Any, tabled: Any, read: Callable[[str, Any], Any]) -> Any:
+        given = by_item(tabled, items, name, tabled) | by_item(value, items, name, others)
         return {item: read(item, each) for item, each in given.items()}
 
-    reversed_items = [] if reverse is None else select(reverse, [*items, *others], "reverse=")
+    reversed_items = [] if reverse is None else select(reverse, [*items, *others], "reverse")
+    stated = resolve("missing", missing, {}, lambda _, codes: _codes(codes))
+    for item in source.missing.keys() & items:
+        stated[item] = tuple(dict.fromkeys([*stated.get(item, ()), *source.missing[item]]))
+    orders = {item: source.orders[item] for item in items if item in source.orders}
     return Rules(
-        missing=resolve("missing=", missing, {}, lambda _, codes: _codes(codes)),
-        key=resolve("key=", _key_by_item(key, items), table.key, _correct),
-        categories=resolve("categories=", categories, table.categories, _categories),
+        missing=stated,
+        key=resolve("key", _key_by_item(key, items), table.key, _correct),
+        categories=orders | resolve("categories", categories, table.categories, _categories),
         reverse=frozenset([*reversed_items, *table.reverse]),
         omitted_wrong=omitted_wrong,
         known=codings or {},
@@ -97,7 +133,7 @@ def _codes(cells: Any) -> tuple[Code, ...]:
 
 def _correct(item: str, cells: Any) -> tuple[Code, ...]:
     if not _codes(cells):
-        raise InputError(f"The key of {item} is empty. Give its correct answer.")
+        raise InputError(f"The key of {item} is empty. Give its correct answer.", "key")
     return _codes(cells)
 
 
@@ -105,10 +141,11 @@ def _categories(item: str, value: Any) -> tuple[Code, ...] | int:
     if not pd.api.types.is_list_like(value):
         return whole_number(f"The number of categories of {item}", value, 2)
     codes = _codes(value)
-    if not 2 <= len(set(codes)) == len(value) <= LIMITS["categories"]:
+    if not 2 <= len(set(codes)) == len(as_list(value)) <= LIMITS["categories"]:
         raise InputError(
             f"The categories of {item} must be 2 to {LIMITS['categories']} different answers, "
-            f"from low to high, not {listing(value)}."
+            f"from low to high, not {listing(value)}.",
+            "categories",
         )
     return codes
 
@@ -116,10 +153,11 @@ def _categories(item: str, value: Any) -> tuple[Code, ...] | int:
 def keyed_design(key: Any, item_table: Any) -> tuple[Any, ItemTable]:
     """Read the item table, and a key that is a table too, whose numbers of options then count."""
     design = read_item_table(item_table)
+    key = as_pandas(key)
     if isinstance(key, pd.DataFrame | os.PathLike) or (isinstance(key, str) and Path(key).suffix):
         keys = read_item_table(key)
         if not keys.key:
-            raise InputError("A table given as key= needs the columns item and key.")
+            raise refused("key", "is a table, so it needs the columns item and key.")
         return keys.key, replace(design, options=keys.options | design.options)
     return key, design
 
@@ -131,8 +169,9 @@ def _key_by_item(key: Any, items: list[str]) -> Any:
         return key
     answers = list(key) if isinstance(key, str) else as_list(key)
     if len(answers) != len(items):
-        raise InputError(
-            f"key= has {len(answers)} answers for the {len(items)} items {listing(items, 6)}. "
-            "Give one for each, or a mapping from item to answer."
+        raise refused(
+            "key",
+            f"has {len(answers)} answers for the {len(items)} items {listing(items, 6)}. "
+            "Give one for each, or a mapping from item to answer.",
         )
     return dict(zip(items, answers, strict=True))

@@ -1,77 +1,115 @@
 """Find the column that identifies persons, and read their labels."""
 
-import re
 from collections.abc import Collection
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from bayesirt.arrays import Bools
-from bayesirt.codes import code_of, label_of
-from bayesirt.data.cells import labels_of
-from bayesirt.data.header import ID_NAME
-from bayesirt.data.table import Table
-from bayesirt.errors import InputError
+from bayesirt.codes import label_of
+from bayesirt.data.limits import within_limit
+from bayesirt.data.names import names_persons, names_some_id
+from bayesirt.data.reading.cells import labels_of
+from bayesirt.data.reading.table import Table
+from bayesirt.errors import InputError, option
 
-_ID_LIKE = re.compile(r"^id|id$", re.IGNORECASE)
+type Repeats = Literal["first", "last"]
 
 
-def find_id(table: Table, spoken_for: Collection[str], answers_are_text: bool) -> str | None:
+def with_id(
+    table: Table, id: str | Literal[False] | None, spoken_for: Collection[str], text: bool
+) -> tuple[Table, str | None]:
+    """Settle the ID column, and call the other columns Q1, Q2.. if they have no names."""
+    within_limit("persons", len(table))
+    if id is None:
+        column = None if table.indexed else _find_id(table.head, spoken_for, text)
+    elif id is False or (id == table.frame.index.name and id not in table.frame):
+        column = None
+    else:
+        column = table.name_of(id, "id")
+    if table.named:
+        return table, column
+    others = [name for name in table.names if name != column]
+    names = {name: f"Q{number}" for number, name in enumerate(others, start=1)} | {column: ""}
+    return table.with_names([names[name] for name in table.names]), column and ""
+
+
+def _find_id(table: Table, spoken_for: Collection[str], answers_are_text: bool) -> str | None:
     """Return the column that plainly holds IDs, if there is one."""
-    free = [name for name in table.names if name not in spoken_for]
-    head = table.frame[:1000]
+    free = [name for name in table.names if not name or name not in spoken_for]
 
-    def codes(name: str) -> list[Any]:
-        return [code_of(cell) for cell in head[name] if label_of(cell)]
+    def filled(name: str) -> int:
+        column = table.column(name)
+        return int(column.spread([bool(label_of(cell)) for cell in column.cells]).sum())
 
     def varied(name: str) -> bool:
-        return len(set(codes(name))) > 0.9 * len(codes(name))
+        return len(set(table.column(name).codes)) > 0.9 * filled(name)
 
-    for name in free:
-        # "subject" may be a school subject, and "response" an item.
-        if name.lower() == "id" or (name and ID_NAME.fullmatch(name) and varied(name)):
-            return name
-    for name in free:
-        if _ID_LIKE.search(name) and len(head) > 11 and varied(name):
-            return name
+    # "subject" may be a school subject, and "response" an item.
+    found = [n for n in free if n.lower() == "id" or (names_persons(n) and varied(n))]
+    found += [n for n in free if names_some_id(n) and len(table) > 11 and varied(n)]
+    if found:  # labels are saved with a fit, so a number is better than a name
+        return min(found, key=lambda name: name.lower().endswith(("name", "student")))
     first = table.names[0]
     if first not in free or len(table.names) == 1:
         return None
     if first == "":
         return first
-    text = any(isinstance(code, str) for code in codes(first))
-    fractions = any(isinstance(code, float) and not code.is_integer() for code in codes(first))
+    codes = table.column(first).answers
+    text = any(isinstance(code, str) for code in codes)
+    fractions = any(isinstance(code, float) and not code.is_integer() for code in codes)
     # A few persons may all differ on an item, but a dozen do not.
-    plain = len(codes(first)) > 11 or (text and not answers_are_text)
+    plain = filled(first) > 11 or (text and not answers_are_text)
     return first if plain and (text or not fractions) and varied(first) else None
 
 
-def person_labels(table: Table, id_column: str | None, answered: Bools) -> tuple[pd.Index, Bools]:
-    """Return the persons' labels, and which rows are persons: all but those wholly blank."""
-    kept = np.ones(len(table.frame), bool)
+def person_labels(
+    table: Table, id_column: str | None, items: list[str], repeats: Repeats | None = None
+) -> tuple[pd.Index, Bools]:
+    """Return the persons' labels, and which rows are theirs: not the blank, nor the repeats."""
+    kept = np.ones(len(table), bool)
     if id_column is None:
         labels = table.frame.index
         if isinstance(labels, pd.MultiIndex):
             labels = pd.Index([" ".join(map(label_of, levels)) for levels in labels])
-        if labels.name is None and labels.dtype.kind == "i" and labels.has_duplicates:
+        if not table.indexed and labels.has_duplicates:
             labels = pd.RangeIndex(len(labels))  # row numbers left by stacking or resampling
     else:
         labels = labels_of(table.frame[id_column])
-        kept = np.asarray(labels != "")
-        for row in np.flatnonzero(answered & ~kept)[:1]:
-            raise InputError(
-                f"There are answers but no {id_column or 'ID'} in {table.place(row)}. "
-                "Fill it in, or number the persons with id=False."
-            )
+        kept = np.array(labels != "")
         if not kept.all():
+            _require_no_answers(table.rows(np.flatnonzero(~kept)), id_column, items)
             labels = labels_of(table.frame[id_column][kept])
         labels = labels.rename(id_column or None)
-    if not labels.is_unique:
+    if labels.is_unique:
+        return labels, kept
+    if repeats is None:
         twice = labels[labels.duplicated()][0]
         first, second = np.flatnonzero(kept)[labels.isin([twice])][:2]
-        raise InputError(
-            f"The person {twice} is in row {table.line_of(first)} and in {table.place(second)}. "
-            "Remove one, or name another column with id=. A row a response is for read_long."
-        )
-    return labels, kept
+        raise _repeated(table, labels.name or "person", twice, first, second)
+    single = ~labels.duplicated(repeats)
+    kept[kept] = single
+    return labels[single], kept
+
+
+def _repeated(table: Table, column: str, label: object, first: int, second: int) -> InputError:
+    return InputError(
+        f"The {column} {label} is in {table.place(first)} and in {table.place(second)}, so a row "
+        f"is not a person. A row a response is for {option('read_long()')}. To keep one row of "
+        f"each person, say {option('repeats', 'first')} or {option('repeats', 'last')}. If each "
+        f"row is meant as a person, say {option('id', False)}, or name another column with "
+        f"{option('id')}.",
+        "repeats",
+    )
+
+
+def _require_no_answers(nameless: Table, id_column: str, items: list[str]) -> None:
+    for column in map(nameless.column, items):
+        for row in np.flatnonzero(column.spread([code is not None for code in column.codes]))[:1]:
+            raise InputError(
+                f"There are answers but no {id_column or 'ID'} in {nameless.place(row)}. Fill it "
+                f"in, or {nameless.skipping([row])}, or number the persons with "
+                f"{option('id', False)}.",
+                "id",
+            )

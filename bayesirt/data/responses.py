@@ -2,16 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayesirt.arrays import Bools, Floats, Ints, chunks, offsets, spans
-from bayesirt.codes import MISSING, Coding, marked_scored
+from bayesirt.codes import MISSING, Code, Coding, code_of, label_of, marked_scored
+from bayesirt.data.limits import require_tabular
 from bayesirt.errors import listing
+
+
+class Choices(NamedTuple):
+    """The options chosen on keyed items: for each response a position in `labels`, or else -1."""
+
+    labels: tuple[str, ...]
+    chosen: Ints
+
+    @staticmethod
+    def among(cells: Iterable[Any]) -> tuple[tuple[str, ...], dict[Code | None, int]]:
+        """Return the options that cells hold, each as it was first typed, and their positions."""
+        typed: dict[Code | None, str] = {}
+        for cell in cells:
+            typed.setdefault(code_of(cell), label_of(cell))
+        typed.pop(None, None)
+        codes = sorted(typed, key=lambda code: (isinstance(code, str), code))
+        return tuple(map(typed.__getitem__, codes)), {code: at for at, code in enumerate(codes)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +52,8 @@ class Responses:
         Each item's family and number of options, where an item table gave them.
     row_labels : Index or None
         The index of the table that was read, where a column of it holds the persons' labels.
+    choices : Choices or None
+        The raw options, if any item has a key. `to_long` shows them.
     """
 
     persons: pd.Index
@@ -44,6 +65,7 @@ class Responses:
     families: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, int] = field(default_factory=dict)
     row_labels: pd.Index | None = None
+    choices: Choices | None = None
 
     @cached_property
     def items(self) -> list[str]:
@@ -104,6 +126,7 @@ class Responses:
 
     def matrix(self) -> Ints:
         """Return the scores as persons by items, with -1 where there is no response."""
+        require_tabular(*self.shape, len(self.score))
         scores = np.full(self.shape, MISSING, np.int8)
         scores[self.person, self.item] = self.score
         return scores
@@ -120,6 +143,32 @@ class Responses:
         frame = pd.DataFrame(np.where(scores < 0, np.nan, scores), self.persons, self.items)
         return marked_scored(frame, self.codings)
 
+    def to_long(self) -> pd.DataFrame:
+        """List the responses, which takes no room for those that are missing.
+
+        Returns
+        -------
+        DataFrame
+            A row a response, with the columns id, item and resp, which is the score. If any item
+            has a key, the column option holds the answer as it was typed, or NaN for an omission.
+
+        Examples
+        --------
+        >>> from bayesirt import read_responses
+        >>> read_responses({"Q1": ["B", "C"]}, key="B").to_long()["option"].tolist()
+        ['B', 'C']
+        """
+        item = pd.Categorical.from_codes(self.item, self.items)
+        columns = {"id": self.persons[self.person], "item": item, "resp": self.score}
+        if self.choices:
+            columns["option"] = pd.Categorical.from_codes(self.choices.chosen, self.choices.labels)
+        return pd.DataFrame(columns)
+
+    def _of_responses(self, kept: Bools | Ints) -> dict[str, Any]:
+        """Return the fields that have a value for each response, for some responses."""
+        choices = self.choices and Choices(self.choices.labels, self.choices.chosen[kept])
+        return {"item": self.item[kept], "score": self.score[kept], "choices": choices}
+
     def take(self, persons: Ints | slice) -> Responses:
         """Pick persons by position."""
         lengths = self.answered[persons]
@@ -128,8 +177,7 @@ class Responses:
             self,
             persons=self.persons[persons],
             start=offsets(lengths),
-            item=self.item[kept],
-            score=self.score[kept],
+            **self._of_responses(kept),
             facts=self.facts.iloc[persons],
             row_labels=None if self.row_labels is None else self.row_labels[persons],
         )
@@ -144,7 +192,7 @@ class Responses:
     def keeping(self, kept: Bools) -> Responses:
         """Keep some responses, and all persons."""
         start = np.searchsorted(np.flatnonzero(kept), self.start)
-        return replace(self, start=start, item=self.item[kept], score=self.score[kept])
+        return replace(self, start=start, **self._of_responses(kept))
 
     def with_items(self, codings: Mapping[str, Coding]) -> Responses:
         """Keep just these items, in this order. One that the data lacks has no responses."""
@@ -158,8 +206,8 @@ class Responses:
         start = np.searchsorted(kept, self.start)
         if np.any(np.diff(position[position >= 0]) < 0):
             kept = kept[np.lexsort((item[kept], self.person[kept]))]
-        item, score = item[kept].astype(np.uint16), self.score[kept]
-        return replace(self, codings=codings, start=start, item=item, score=score)
+        fields = self._of_responses(kept) | {"item": item[kept].astype(np.uint16)}
+        return replace(self, codings=codings, start=start, **fields)
 
     def __len__(self) -> int:
         return len(self.persons)

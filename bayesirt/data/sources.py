@@ -29,7 +29,7 @@ def calibration_of(source: Source, items: Names | None = None) -> Calibration:
     if not hasattr(source, "calibration"):
         raise InputError(f"Expected a Fit or an ItemBank, not a {type(source).__name__}.")
     known = source.calibration
-    return known if items is None else known.only(select(items, known.items, "items="))
+    return known if items is None else known.only(select(items, known.items, "items"))
 
 
 def fitted_data(source: Source) -> Responses | None:

@@ -181,7 +181,7 @@ def dif(result: Dif, items: Names | None = None, *, ax: Any = None) -> Figure:
     Figure
     """
     tested = list(result.table.sort_values("gap", ascending=False)["item"].unique())
-    chosen = (result.flagged or tested[:4]) if items is None else select(items, tested, "items=")
+    chosen = (result.flagged or tested[:4]) if items is None else select(items, tested, "items")
     figure, axes = grid_of(ax, chosen, "Expected score")
     groups = result.fit.calibration.population.groups
     for item, panel in zip(chosen, axes, strict=True):

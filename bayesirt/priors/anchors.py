@@ -71,7 +71,7 @@ def anchors_from(source: Any, chosen: Names | None) -> Anchors | None:
         raise InputError("anchors must be an ItemBank, a Fit, or a file or table of either.")
     anchors = Anchors(source if isinstance(source, ItemBank) else source.bank(), source.calibration)
     labels = list(anchors.items)
-    return anchors if chosen is None else anchors.among(select(chosen, labels, "anchor_items="))
+    return anchors if chosen is None else anchors.among(select(chosen, labels, "anchor_items"))
 
 
 def inherited_reference(anchors: Anchors) -> Reference | None:

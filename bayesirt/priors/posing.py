@@ -12,10 +12,10 @@ from bayesirt.arrays import Floats
 from bayesirt.data.findings import findings
 from bayesirt.data.item_table import ItemTable, read_item_table
 from bayesirt.data.matching import recoded
-from bayesirt.data.options import as_list, by_item
+from bayesirt.data.options import as_list, by_item, choose_items
 from bayesirt.data.responses import Responses, from_scores
 from bayesirt.data.survey import sampling_design, sampling_weights
-from bayesirt.data.wide import choose_items, read_responses
+from bayesirt.data.wide import read_responses
 from bayesirt.errors import InputError, listing, positive_number, warn, whole_number
 from bayesirt.priors.anchors import (
     Anchors,
@@ -153,7 +153,7 @@ def _options(
     spec: Specification, data: Responses, design: ItemTable, everything: list[str]
 ) -> dict[str, int]:
     """Return each item's number of answer options, where it is known."""
-    stated = by_item(spec.options, data.items, "options=", everything)
+    stated = by_item(spec.options, data.items, "options", everything)
     known = {**data.options, **design.options, **stated}
     return {
         item: whole_number(f"options of {item}", known[item], 2)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
-from bayesirt.data.delimited import read_text
 from bayesirt.data.options import Names
+from bayesirt.data.reading.delimited import read_text
 from bayesirt.errors import InputError, listing
 from bayesirt.priors.prior import Prior
 

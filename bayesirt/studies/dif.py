@@ -104,7 +104,7 @@ def dif(
     if problem.table.layout.column is None:
         raise InputError("DIF compares groups, so name the column that holds them with group=.")
     shared = (
-        [] if anchor_items is None else select(anchor_items, problem.table.items, "anchor_items=")
+        [] if anchor_items is None else select(anchor_items, problem.table.items, "anchor_items")
     )
     model_of_copies = split(problem, shared)
     copies = model_of_copies.copies

@@ -1,19 +1,12 @@
 """Find where a table starts in a sheet of cells, and whether it has a header."""
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 from bayesirt.codes import code_of, label_of
-from bayesirt.errors import InputError, listing
-
-ID_NAME = re.compile(
-    r"(id|pid|uid|sid|name|row ?names?|"
-    r"(person|student|subject|respondent|response|participant|examinee|candidate|pupil|user|case)"
-    r"([ ._-]?(id|no|nr|number|name|code))?)\.?",
-    re.IGNORECASE,
-)
+from bayesirt.data.names import names_persons
+from bayesirt.errors import InputError, listing, option
 
 
 def find_header(
@@ -41,7 +34,7 @@ def find_header(
 
 
 def _names_columns(row: Sequence[Any], below: Sequence[Sequence[Any]], origin: str) -> bool:
-    if any(ID_NAME.fullmatch(label_of(cell)) for cell in row):
+    if any(names_persons(label_of(cell)) for cell in row):
         return True
     # The first column may hold IDs, each of which is as new as a name.
     skip = len(row) > 1
@@ -59,6 +52,8 @@ def _names_columns(row: Sequence[Any], below: Sequence[Sequence[Any]], origin: s
     if counting and len(codes) > 2:
         raise InputError(
             f"The first row of {origin} ({listing(map(label_of, row), 6)}) could be item names or "
-            "a person's answers. Say which with header=True or header=False."
+            f"a person's answers. Say which with {option('header', True)} or "
+            f"{option('header', False)}.",
+            "header",
         )
     return False
