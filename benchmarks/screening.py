@@ -4,7 +4,6 @@ python -m benchmarks.screening [runs] [seed]
 """
 
 import sys
-from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -30,6 +29,27 @@ def ordinary(rng, persons=None, items=None, categories=None):
     if categories is None and rng.random() < 0.3:
         answers = answers.mask(rng.random(answers.shape) < rng.uniform(0, 0.25))
     return answers
+
+
+def uneven(rng, *, steep=False, reverse=0.0, traits=1):
+    """Ratings with thresholds anywhere, a skew, and perhaps reversed items or several traits."""
+    persons = int(np.exp(rng.uniform(np.log(25), np.log(1500))))
+    items, size, skew = rng.integers(3, 31), rng.integers(2, 8), rng.normal(0, 0.6)
+    theta = 0.55 * rng.normal(size=(persons, 1)) + 0.84 * rng.normal(size=(persons, traits))
+    a = rng.uniform(2, 4, items) if steep else rng.uniform(0.5, 2.5, items)
+    noisy = theta[:, np.arange(items) % traits] + rng.logistic(size=(persons, items)) / a
+    answers = np.sum(noisy[..., None] > rng.normal(skew, 1.1, (items, size - 1)), axis=2)
+    answers = np.where(rng.random(items) < reverse, size - 1 - answers, answers)
+    return pd.DataFrame(answers + rng.integers(2)).rename(columns=lambda at: f"Q{at + 1}")
+
+
+KINDS = {
+    "ordinary": ordinary,
+    "uneven thresholds": uneven,
+    "slopes of 2 to 4": lambda rng: uneven(rng, steep=True),
+    "a third of the items reversed": lambda rng: uneven(rng, reverse=1 / 3),
+    "three traits": lambda rng: uneven(rng, traits=3),
+}
 
 
 def some(rng, answers, count=4):
@@ -75,12 +95,11 @@ def stop(answers):
 
 def main(runs=1000, seed=1):
     rng = np.random.default_rng(seed)
-    stopped = Counter()
-    for _ in range(runs):
-        if said := stop(answers := ordinary(rng)):
-            stopped[answers.shape, said] += 1
-    print(f"Stopped {stopped.total()} of {runs} ordinary data sets")
-    print(*(f"  {shape}: {said:.150}" for shape, said in stopped), sep="\n")
+    for kind, draw in KINDS.items():
+        sets = (draw(rng) for _ in range(runs))
+        stopped = [(answers.shape, said) for answers in sets if (said := stop(answers))]
+        print(f"{kind}: {len(stopped)} of {runs} stopped")
+        print(*(f"  {shape}: {said:.150}\n" for shape, said in stopped), sep="", end="")
     found = {
         name: {
             persons: np.mean(

@@ -100,6 +100,10 @@ def _are_strings(cells: Sequence[str]) -> bool:
 
 def _find_answers(lines: list[str], origin: str) -> Span | None:
     """Return where the answers stand: in blocks of one width, with an ID before or after."""
+    words = [line.split() for line in lines[1:]]
+    lengths = [len(word) for each in words for word in each[1:]]
+    if len(set(map(len, words))) == 1 and lengths and np.median(lengths) < _SHORTEST:
+        return None  # a table with spaces between its cells
     used = "".join(" " if set(at) == {" "} else "x" for at in zip_longest(*lines, fillvalue=" "))
     spans = [match.span() for match in re.finditer("x+", used)]
     fields = [[line[start:end].ljust(end - start) for line in lines] for start, end in spans]

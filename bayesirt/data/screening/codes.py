@@ -8,12 +8,12 @@ import numpy as np
 from bayesirt.arrays import Bools, Floats
 from bayesirt.codes import shown
 from bayesirt.data.coding import Locate, Rules, Seen, if_not_an_item, shared_origin, whole_numbers
-from bayesirt.data.screening.sample import Sample, centred, standardised
+from bayesirt.data.screening.sample import Sample, centred, standardised, with_the_rest
 from bayesirt.errors import InputError, listing, option
 
 type Scales = Mapping[str, list[float]]
 
-_MOST_ITEMS = 400
+_MOST_ITEMS, _FEWEST_PERSONS = 400, 15
 # How many standard errors short of the end those who gave a code must stand.
 _ORDINARY, _RARE, _UNUSUAL = 3.0, 2.2, 1.0
 
@@ -64,7 +64,11 @@ def _off_the_scale(
             at for at, item in enumerate(sample.items) if scales.get(item, [0])[0] == origin
         ]
         at_origin = np.sum(sample.values[:, starting] == origin, axis=0)
-        if used[0] < origin - 2 or len(sample.values) < 15 or np.median([0, *at_origin]) >= 8:
+        if (
+            used[0] < origin - 2
+            or len(sample.values) < _FEWEST_PERSONS
+            or np.median([0, *at_origin]) >= 8
+        ):
             return used[0], f"but most items start at {shown(origin)}"
     stated = max([1, *(n for n in rules.categories.values() if isinstance(n, int))])
     reach = used[0] + stated - 1
@@ -83,7 +87,7 @@ def _out_of_place(
     signs = np.array([-1 if item in rules.reverse else 1 for item in sample.items])
     for code, toward, end in ((used[0], -1, "lowest"), (used[-1], 1, "highest")):
         gave = (sample.values == code) & tested
-        if not gave.any():
+        if not gave.any() or len(gave) < _FEWEST_PERSONS:
             continue
         kept = np.argsort(~gave.any(axis=0), kind="stable")[:_MOST_ITEMS]
         beside = np.sum(sample.values[:, tested] == code - toward)
@@ -91,12 +95,23 @@ def _out_of_place(
         if toward < 0 and (code < _usual_origin(scales) or used == [-1, 0, 1]):
             limit = _UNUSUAL
         others = np.where(gave, np.nan, toward * sample.values)[:, kept]
-        if _shortfall(others, gave[:, kept], signs[kept]) > limit:
+        if (
+            _shortfall(others, gave[:, kept], _directions(sample.values[:, kept], signs[kept]))
+            > limit
+        ):
             return code, (
                 f"but on the other items those who gave it do not stand where the {end} answer "
                 "would put them"
             )
     return None
+
+
+def _directions(values: Floats, declared: Floats) -> Floats:
+    """Return each item's sign: as declared, unless the answers clearly say otherwise."""
+    given = ~np.isnan(values)
+    evidence = with_the_rest(standardised(values), given) * np.sqrt(given.sum(axis=0))
+    evidence *= -1 if evidence @ declared < 0 else 1
+    return np.where(evidence * declared < -1.5, -declared, declared)
 
 
 def _standing(values: Floats, signs: Floats) -> Floats:

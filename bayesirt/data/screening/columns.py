@@ -8,7 +8,7 @@ import pandas as pd
 from bayesirt.arrays import Floats
 from bayesirt.data.names import names_person_variable
 from bayesirt.data.screening.determined import determined
-from bayesirt.data.screening.sample import Sample, standardised
+from bayesirt.data.screening.sample import Sample, standardised, with_the_rest
 from bayesirt.errors import InputError, listing, option
 
 _MOST_COMPARED = 200
@@ -22,8 +22,8 @@ def screen_columns(sample: Sample, meant: Collection[str], asked: list[object], 
     free = np.array([item not in meant for item in sample.items])
     if len(free) < 2 or not free.any():
         return
-    reasons = dict(determined(sample, free))
-    for at, reason in [*_telling_apart(sample), *_unlike_the_rest(sample)]:
+    reasons: dict[int, str] = {}
+    for at, reason in [*determined(sample), *_telling_apart(sample), *_unlike_the_rest(sample)]:
         if free[at]:
             reasons.setdefault(at, reason)
     if not reasons:
@@ -73,10 +73,7 @@ def _unlike_the_rest(sample: Sample) -> Iterator[tuple[int, str]]:
 def _unrelated(values: Floats) -> list[bool]:
     """Tell which columns go with the rest no more than by chance, and clearly less than most do."""
     scores = standardised(pd.DataFrame(values).rank().to_numpy())
-    signs = np.where(np.linalg.eigh(scores.T @ scores).eigenvectors[:, -1] < 0, -1, 1)
-    rest = ((scores @ signs)[:, None] - scores * signs) * ~np.isnan(values)
-    norms = np.sqrt(np.sum(scores**2, axis=0) * np.sum(rest**2, axis=0))
-    strength = np.arctanh(np.minimum(np.abs(np.sum(scores * rest, axis=0)) / (norms + 1e-9), 0.99))
+    strength = np.arctanh(np.minimum(np.abs(with_the_rest(scores, ~np.isnan(values))), 0.99))
     error = 1 / np.sqrt(np.maximum(np.sum(~np.isnan(values), axis=0) - 3, 1))
     usual = np.median(strength)
     return list((strength < np.maximum(2.5 * error, usual / 4)) & (usual - strength > 2.5 * error))

@@ -30,12 +30,12 @@ class _Set(NamedTuple):
     choices: float
 
 
-def determined(sample: Sample, free: Bools) -> Iterator[tuple[int, str]]:
-    """Yield those of the `free` columns that follow from others, each with words for how."""
+def determined(sample: Sample) -> Iterator[tuple[int, str]]:
+    """Yield the columns that follow from others, each with words for how."""
     values, size = sample.values, len(sample.items)
     usable = sample.distinct > 1
     search = _Search(centred(values)) if size <= _MOST_SEARCHED else None
-    for target in _suspects(sample, search, free & usable):
+    for target in _suspects(sample, search, usable):
         usable[target] = False
         others = np.flatnonzero(usable)
         sets = [_Set(others, np.ones(len(others)), 0)]

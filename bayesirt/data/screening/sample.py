@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesirt.arrays import Floats, Ints
+from bayesirt.arrays import Bools, Floats, Ints
 from bayesirt.data.coding import Rules
 from bayesirt.data.reading.table import Table
 
-_MOST_ROWS, _MOST_CELLS, _EDGE = 3000, 2_000_000, 10
+_MOST_ROWS, _MOST_CELLS, _EDGE = 3000, 600_000, 10
 
 
 def sample_rows(persons: int, items: int) -> Ints:
@@ -63,3 +63,11 @@ def standardised(values: Floats) -> Floats:
     gaps = centred(values)
     variance = np.sum(gaps**2, axis=0) / np.maximum(np.sum(~np.isnan(values), axis=0), 1)
     return np.asarray(gaps / np.sqrt(np.where(variance > 1e-12, variance, np.inf)))
+
+
+def with_the_rest(scores: Floats, given: Bools) -> Floats:
+    """Return each column's correlation with the sum of the others, all turned to run one way."""
+    signs = np.where(np.linalg.eigh(scores.T @ scores).eigenvectors[:, -1] < 0, -1, 1)
+    rest = ((scores @ signs)[:, None] - scores * signs) * given
+    norms = np.sqrt(np.sum(scores**2, axis=0) * np.sum(rest**2, axis=0))
+    return np.asarray(np.sum(scores * rest, axis=0) / (norms + 1e-9))
