@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+type Label = str | int  # of a column or an item
 type Code = float | str  # a number, or text in lower case
 
 MISSING, UNKNOWN = -1, -2

@@ -58,7 +58,7 @@ def refused(name: str, fault: str) -> InputError:
 def wrong(name: str, wanted: str, value: object) -> InputError:
     """Return the error for a value that is not what is `wanted`."""
     text = reprlib.repr(value) if isinstance(value, list | tuple | dict) else repr(value)
-    given = f"a {type(value).__name__}" if "\n" in text else f"{text:.60}"
+    given = f"a {type(value).__name__}" if "\n" in text or text.startswith("<") else f"{text:.60}"
     return refused(name, f"must be {wanted}, not {given}.")
 
 
@@ -81,7 +81,7 @@ def positive_number(name: str, value: object) -> float:
     return float(value)
 
 
-def whole_number(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
+def whole_number(name: str, value: object, least: int = 1, most: float = 1e9) -> int:
     """Return `value` as an int, if it is whole and from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise wrong(name, f"a whole number, {least} or more", value)

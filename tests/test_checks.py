@@ -189,7 +189,7 @@ def test_faults_in_an_adaptive_log(adaptive):
 def test_a_copy_is_blamed_and_nothing_else(family, items, share):
     rng = np.random.default_rng(2)
     scores = designs.repeating(example_bank(family, items).simulate(1000, rng), share, rng)
-    fit = irt.fit(scores, family, seed=1)
+    fit = irt.fit(irt.read_responses(scores, items=["*", "Q2"]), family, seed=1)
     assert not irt.item_fit(fit, replicates=20)["flagged"][2:].any()
     pairs = irt.pair_fit(fit, replicates=20).query("flagged")
     assert pairs[["item1", "item2"]].to_numpy().tolist() == [["Q1", "Q2"]]

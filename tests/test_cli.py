@@ -82,7 +82,7 @@ def test_groups_anchors_and_dif(answers):
         == 0
     )
     assert len(pd.read_csv("old/dif.csv")) == 6
-    answers.assign(new=answers["Q2"] | answers["Q3"]).to_csv("later.csv", index=False)
+    answers.assign(new=answers["Q2"] | (np.arange(300) % 3 == 0)).to_csv("later.csv", index=False)
     assert (
         run("fit later.csv --family 2PL --anchors old/fit.nc --no-report --seed 1 --out new") == 0
     )

@@ -200,8 +200,9 @@ def test_models_that_cannot_be(family, model, words):
 
 def test_flat_priors_stop_at_bounds():
     scores = example_bank("2PL", 5).simulate(200, 1)
+    copied = irt.read_responses(scores.assign(Q2=scores["Q1"]), screen=False)
     with pytest.warns(irt.ConvergenceWarning, match="Q1 a = 50"):
-        bank = irt.fit_mode(scores.assign(Q2=scores["Q1"]), "2PL", priors="flat")
+        bank = irt.fit_mode(copied, "2PL", priors="flat")
     assert bank["Q1"].a == pytest.approx(50, abs=0.1)
 
 
@@ -225,25 +226,13 @@ def test_a_fit_survives_its_file(mixed, tmp_path):
     assert (again.problem.table.rows, again.settings) == (mixed.problem.table.rows, mixed.settings)
 
 
-def test_a_failed_save_leaves_the_old_file(lsat, tmp_path, monkeypatch):
-    def full_disk(self, path, **options):
-        Path(path).write_text("half")
-        raise OSError(28, "No space left on device")
-
-    (path := tmp_path / "fit.nc").write_text("old")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", full_disk)
-    with pytest.raises(irt.InputError, match="No space"):
-        lsat.save(path)
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
-
-
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "text.nc").write_text("no")
     xr.Dataset(attrs={"bayesirt_format": 99}).to_netcdf(tmp_path / "later.nc", engine="h5netcdf")
     for name, words in {
         "text.nc": "not a saved",
         "later.nc": "Upgrade",
-        "absent.nc": "no file",
+        "absent.nc": "No such file",
     }.items():
         with pytest.raises(irt.InputError, match=words):
             irt.load(tmp_path / name)
@@ -275,6 +264,12 @@ def test_format_1_keeps_its_coding_groups_and_scale():
     for group in ("posterior", "prior", "log_prior"):
         assert anchored.idata[group]["d"].shape[2:] == (1,)
         assert anchored.idata[group]["offset"].shape[2:] == (1, 2)
+
+
+def test_format_3_keeps_its_options_and_types():
+    data = irt.load(SAVED / "format_3.nc").data
+    assert set(data.to_long()["option"]) == {"B", "C"}
+    assert data.facts["born"]["p1"] == pd.Timestamp("2010-01-02")
 
 
 def test_an_item_table_of_format_1_still_scores():

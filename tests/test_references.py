@@ -137,7 +137,7 @@ def test_reverse_keyed_items(shared, scale, keyed):
 def test_five_scales_are_not_one(shared, tmp_path):
     data = irt.read_responses(
         shared / "data" / "bfi.csv",
-        items="[ACENO]?",
+        items="??",
         reverse=["A1", "C4", "C5", "E1", "E2", "O2", "O5"],
     )
     page = irt.report(irt.fit(data, "GRM", seed=1), tmp_path / "report.html")

@@ -1,6 +1,6 @@
 """Leave-one-person-out cross-validation, and tables that set fits side by side."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,10 @@ from arviz_stats import compare as rank_models
 from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats, Ints, chunks
-from bayesirt.checks.replicates import require_fit
 from bayesirt.density.search import GRID_TOLERANCE
-from bayesirt.errors import ConvergenceWarning, InputError, listing, warn
+from bayesirt.errors import ConvergenceWarning, InputError, listing, refused, warn
 from bayesirt.inference.result import Fit
 from bayesirt.prob.calibration import Calibration
 from bayesirt.quadrature.grids import choose_grid, likelihood_of
@@ -68,6 +68,7 @@ class Loo(ELPDDataLOO):  # type: ignore[misc]
     __str__ = __repr__
 
 
+@checked
 def loo(fit: Fit, *, draws: int | None = None) -> Loo:
     """Estimate how well the model predicts a new person, by Pareto-smoothed importance sampling.
 
@@ -87,7 +88,7 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
     ----------
     Vehtari, A., Gelman, A. and Gabry, J. (2017). Statistics and Computing, 27, 1413-1432.
     """
-    fit = require_fit(fit).as_sampled
+    fit = fit.as_sampled
     patterns, of_person, weights = _weighted_patterns(fit)
     large = max(len(patterns), len(fit.data.items)) > 500
     known = fit.calibration.thinned(draws or (1000 if large else fit.calibration.draws))
@@ -134,9 +135,11 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
 
 def named_fits(fits: Any) -> dict[str, Fit]:
     """Return fits by name, from a mapping, a list or a single one."""
+    if isinstance(fits, Sized) and not len(fits):
+        raise refused("fits", "is empty.")
     if isinstance(fits, Mapping):
-        return {str(name): require_fit(fit) for name, fit in fits.items()}
-    listed = [require_fit(fit) for fit in (fits if isinstance(fits, list | tuple) else [fits])]
+        return {str(name): fit for name, fit in fits.items()}
+    listed = [fits] if isinstance(fits, Fit) else list(fits)
     names = [fit.family for fit in listed]
     return {
         name if names.count(name) == 1 else f"{name} {at + 1}": listed[at]
@@ -168,7 +171,8 @@ def require_same_data(fits: Mapping[str, Fit]) -> None:
         raise InputError(f"{first_name} and {name} are fits of different data: {difference}.")
 
 
-def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
+@checked
+def compare(fits: Mapping[str, Fit] | Sequence[Fit]) -> pd.DataFrame:
     """Rank fits of the same data by `loo`.
 
     Parameters
@@ -190,7 +194,8 @@ def ranked(results: Mapping[str, Loo]) -> pd.DataFrame:
     return rank_models(dict(results), round_to="none")
 
 
-def compare_parameters(fits: Mapping[str, Fit]) -> pd.DataFrame:
+@checked
+def compare_parameters(fits: Mapping[str, Fit] | Sequence[Fit]) -> pd.DataFrame:
     """Set the parameters of several fits side by side.
 
     Parameters

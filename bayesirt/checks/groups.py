@@ -6,18 +6,20 @@ import numpy as np
 import psutil
 import xarray as xr
 
+from bayesirt.arguments import checked
 from bayesirt.checks.comparison import log_likelihoods, patterns_of
-from bayesirt.checks.replicates import Replicator, require_fit
+from bayesirt.checks.replicates import Replicator
 from bayesirt.data.options import as_list
 from bayesirt.errors import InputError, listing
 from bayesirt.inference.result import Fit
-from bayesirt.inference.storage import labelled_draws
+from bayesirt.inference.tree import labelled_draws
 from bayesirt.priors.drawing import draw_prior, log_prior
 from bayesirt.scoring.persons import draw_abilities
 
 GROUPS = ("theta", "log_likelihood", "log_prior", "prior", "posterior_predictive")
 
 
+@checked
 def add_groups(
     fit: Fit, groups: str | Iterable[str] = GROUPS, *, seed: int | None = 0
 ) -> xr.DataTree:
@@ -48,7 +50,7 @@ def add_groups(
     wanted, rng = as_list(groups), np.random.default_rng(seed)
     if unknown := [group for group in wanted if group not in GROUPS]:
         raise InputError(f"There is no group {listing(unknown)}. Choose from {listing(GROUPS)}.")
-    table, data, sample = require_fit(fit).problem.table, fit.data, fit.values.shape[:2]
+    table, data, sample = fit.problem.table, fit.data, fit.values.shape[:2]
     per_draw = {
         "theta": 8 * len(data),
         "log_likelihood": 16 * len(data),

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
 from bayesirt.checks.bins import Bins
 from bayesirt.checks.dependence import without_copies
 from bayesirt.checks.kernels.responses import mean_squares
 from bayesirt.checks.replicates import Replicator
-from bayesirt.data.options import Names, select
+from bayesirt.data.options import Names, select_some
 from bayesirt.errors import interval_ends
 from bayesirt.inference.misfit import curve_tests, to_test
 from bayesirt.inference.result import Fit
@@ -17,6 +18,7 @@ from bayesirt.significance import discoveries, predictive_p, standardised
 LEAST_RMSD = 0.03  # smaller misfit is not flagged, however sure
 
 
+@checked
 def item_fit(
     fit: Fit, *, fdr: float = 0.05, replicates: int = 200, seed: int | None = 0
 ) -> pd.DataFrame:
@@ -101,6 +103,7 @@ def _mean_squares(replicator: Replicator) -> Floats:
     return np.moveaxis(sums[..., 1:], 2, 0)
 
 
+@checked
 def empirical_curves(
     fit: Fit,
     items: Names | None = None,
@@ -132,7 +135,7 @@ def empirical_curves(
         of replicates binned in the same way.
     """
     replicator = Replicator(fit, replicates, seed)
-    chosen = fit.data.items if items is None else select(items, fit.data.items, "items")
+    chosen = fit.data.items if items is None else select_some(items, fit.data.items, "items")
     curves, binned = replicator.known.curves, Bins(replicator, bins)
     counts = np.concatenate(
         [binned.tally(sets).counts for sets in ([fit.data.score], replicator)]

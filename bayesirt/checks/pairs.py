@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats, Ints
 from bayesirt.checks.dependence import dependence_tests
 from bayesirt.checks.pair_sums import Pairs
@@ -38,6 +39,7 @@ def _against_replicates(
     )
 
 
+@checked
 def pair_fit(
     fit: Fit, *, fdr: float = 0.05, replicates: int = 100, seed: int | None = 0
 ) -> pd.DataFrame:

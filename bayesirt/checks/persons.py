@@ -7,8 +7,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtr
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
-from bayesirt.checks.replicates import grid_for_checks, require_fit
+from bayesirt.checks.replicates import grid_for_checks
 from bayesirt.inference.result import Fit
 from bayesirt.prob.curves import TINY, Curves
 from bayesirt.quadrature.patterns import distinct_persons
@@ -36,6 +37,7 @@ def _terms(curves: Curves, theta: Floats) -> Floats:
     return np.transpose([w, s, *map(expected, products)]).reshape(-1, 9)
 
 
+@checked
 def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
     """Find response patterns that are unlikely at any ability, as from guessing or cheating.
 
@@ -58,7 +60,7 @@ def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
     ----------
     Snijders, T. A. B. (2001). Psychometrika, 66, 331-342.
     """
-    known = require_fit(fit).calibration.thinned(_DRAWS)
+    known = fit.calibration.thinned(_DRAWS)
     of_person, firsts = distinct_persons(fit.data, fit.problem.members)
     data, members = fit.data.take(firsts), fit.problem.members.take(firsts)
     theta = grid_for_checks(known, fit).theta

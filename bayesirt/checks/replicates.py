@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesirt.arrays import Floats, Ints, spans
 from bayesirt.checks.kernels.responses import draw_scores, pick_points, subtract_expected
-from bayesirt.errors import InputError, whole_number
+from bayesirt.errors import whole_number
 from bayesirt.inference.result import Fit
 from bayesirt.prob.calibration import Calibration
 from bayesirt.prob.curves import TINY
@@ -18,15 +18,6 @@ from bayesirt.scoring.lattice import Lattice
 from bayesirt.scoring.persons import posterior_summaries
 
 _LEAST_AIM = 0.05  # SDs by which a person's items are harder, for each SD of ability
-
-
-def require_fit(fit: object) -> Fit:
-    """Return a Fit, and refuse anything else."""
-    if not isinstance(fit, Fit):
-        raise InputError(
-            f"This needs a Fit, which holds a posterior and its data, not a {type(fit).__name__}."
-        )
-    return fit
 
 
 def grid_for_checks(known: Calibration, fit: Fit) -> Grid:
@@ -45,7 +36,7 @@ class Replicator:
     """
 
     def __init__(self, fit: Fit, replicates: int, seed: int | None) -> None:
-        whole = require_fit(fit).calibration
+        whole = fit.calibration
         self.known = whole.pick(
             np.arange(whole_number("replicates", replicates, 20)) * whole.draws // replicates
         )

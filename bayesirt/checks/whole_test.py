@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayesirt.arguments import checked
 from bayesirt.checks.pair_sums import Pairs
 from bayesirt.checks.replicates import Replicator
 from bayesirt.errors import interval_ends
@@ -47,6 +48,7 @@ class ModelFit:
         )
 
 
+@checked
 def model_fit(
     fit: Fit, *, prob: float = 0.9, replicates: int = 100, seed: int | None = 0
 ) -> ModelFit:

@@ -1,29 +1,30 @@
 """The command line."""
 
 import io
-import re
+import shlex
 import sys
 import warnings
 from collections.abc import Sequence
 
 from bayesirt.cli.arguments import FLAGS, parser
-from bayesirt.errors import InputError
+from bayesirt.errors import SPELLING, InputError, as_keyword
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
-_KEYWORD = re.compile(r"""\b([a-zA-Z_]+)=(?:\[([^\]]*)\]|"(free)"|(True|False|\d+))?""")
+
+def _as_flag(name: str, value: object) -> str:
+    """Spell an option as the command line takes it, if it does."""
+    flag = "--" + name.removeprefix("read_").removesuffix("()").replace("_", "-")
+    if value is False:
+        flag = f"--no-{flag[2:]}"
+    if flag not in FLAGS:
+        return as_keyword(name, value)
+    values = value if isinstance(value, list | tuple) else [value]
+    return shlex.join([flag, *(str(v) for v in values if not isinstance(v, bool | None))])
 
 
-def _in_flags(message: object) -> str:
-    """Rewrite advice such as ``missing=[9]`` as ``--missing 9``, on one line."""
-
-    def as_flag(match: re.Match[str]) -> str:
-        flag, value = "--" + match[1].replace("_", "-"), match[2] or match[3] or match[4] or ""
-        if value in ("True", "False"):
-            flag, value = flag if value == "True" else f"--no-{flag[2:]}", ""
-        return f"{flag} {value}".strip() if flag in FLAGS else match[0]
-
-    return _KEYWORD.sub(as_flag, " ".join(str(message).split())).replace("read_long", "--long")
+def _say(kind: str, message: object) -> None:
+    print(f"{kind}: {' '.join(str(message).splitlines())}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,18 +32,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label that the terminal lacks must not crash
         sys.stdout.reconfigure(errors="backslashreplace")
+    spelling = SPELLING.set(_as_flag)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: print(
-                f"Warning: {_in_flags(message)}", file=sys.stderr
-            )
+            warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
             from bayesirt.cli import commands  # slow to import, so not before --help
 
             return int(getattr(commands, arguments.command)(arguments))
-    except (InputError, OSError) as error:
-        print(f"Error: {_in_flags(error)}", file=sys.stderr)
+    except (InputError, OSError, MemoryError) as error:
+        _say("Error", str(error) or "There is not enough memory.")
         return BAD_INPUT
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
+    finally:
+        SPELLING.reset(spelling)

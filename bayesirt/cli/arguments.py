@@ -4,15 +4,16 @@ import argparse
 from typing import Any, NoReturn
 
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_YES: dict[str, Any] = {"action": "store_const", "const": True}
+
+
+def _no(name: str) -> dict[str, Any]:
+    return {"dest": name, "action": "store_const", "const": False}
+
 
 READING: dict[str, dict[str, Any]] = {
     "--id": {"metavar": "COLUMN", "help": "the column of person IDs, if it is not plain"},
-    "--no-id": {
-        "dest": "id",
-        "action": "store_const",
-        "const": False,
-        "help": "number the persons",
-    },
+    "--no-id": _no("id") | {"help": "number the persons"},
     "--items": _LIST | {"metavar": "NAME", "help": "the item columns, by name or wildcard ('Q*')"},
     "--facts": _LIST | {"metavar": "NAME", "help": "columns that are not items"},
     "--item-table": {
@@ -24,23 +25,30 @@ READING: dict[str, dict[str, Any]] = {
     "--reverse": _LIST | {"metavar": "ITEM", "help": "items whose scale runs the other way"},
     "--categories": _LIST
     | {"metavar": "ANSWER", "help": "the answers from low to high, or how many"},
-    "--omitted-wrong": {"action": "store_const", "const": True, "help": "score empty cells 0"},
+    "--omitted-wrong": _YES | {"help": "score empty cells 0"},
     "--count": {"metavar": "COLUMN", "help": "how many persons gave each row's pattern"},
     "--long": {
         "nargs": 3,
         "metavar": ("PERSON", "ITEM", "RESPONSE"),
         "help": "the columns of a file with a row a response",
     },
-    "--header": {"action": "store_const", "const": True, "help": "the first row names the columns"},
-    "--no-header": {
-        "dest": "header",
-        "action": "store_const",
-        "const": False,
-        "help": "it does not",
+    "--repeats": {"choices": ["first", "last"], "help": "which of a person's attempts to keep"},
+    "--transpose": _YES | {"help": "the rows are items"},
+    "--no-transpose": _no("transpose") | {"help": "the rows are persons, whatever their labels"},
+    "--answers-at": {
+        "nargs": 2,
+        "type": int,
+        "metavar": ("FIRST", "LAST"),
+        "help": "where the answers stand, in lines with a character an item",
     },
+    "--header": _YES | {"help": "the first row names the columns"},
+    "--no-header": _no("header") | {"help": "it does not"},
     "--sheet": {"help": "the sheet of a workbook"},
     "--skip-rows": _LIST
-    | {"type": int, "metavar": "ROW", "help": "rows to leave out, counted from 1"},
+    | {"type": int, "metavar": "ROW", "help": "rows to leave out, as a spreadsheet numbers them"},
+    "--keep-rows": _LIST
+    | {"type": int, "metavar": "ROW", "help": "rows that are persons, though they seem not to be"},
+    "--no-screen": _no("screen") | {"help": "take every row, column and code as it stands"},
     "--encoding": {"help": "if neither UTF-8 nor Windows-1252"},
 }
 MODEL: dict[str, dict[str, Any]] = {
@@ -55,19 +63,11 @@ MODEL: dict[str, dict[str, Any]] = {
     "--weights": {"metavar": "COLUMN", "help": "sampling weights"},
     "--clusters": {"metavar": "COLUMN", "help": "the units that were sampled, such as schools"},
     "--strata": {"metavar": "COLUMN", "help": "the strata that they were sampled from"},
-    "--equivalent-groups": {
-        "action": "store_const",
-        "const": True,
-        "help": "forms that share no item were handed out at random",
-    },
+    "--equivalent-groups": _YES | {"help": "forms that share no item were handed out at random"},
     "--anchors": {"metavar": "FILE", "help": "a saved fit or table whose items are held fixed"},
     "--anchor-items": _LIST
     | {"metavar": "ITEM", "help": "which of those to hold; for --dif, items known to be alike"},
-    "--pooling": {
-        "action": "store_const",
-        "const": True,
-        "help": "learn the item priors from the test",
-    },
+    "--pooling": _YES | {"help": "learn the item priors from the test"},
 }
 SAMPLING: dict[str, dict[str, Any]] = {
     "--draws": {"type": int, "metavar": "N", "help": "for each chain (default 1000)"},
@@ -75,7 +75,17 @@ SAMPLING: dict[str, dict[str, Any]] = {
     "--seed": {"type": int, "metavar": "N"},
     "--cores": {"type": int, "metavar": "N", "help": "default all"},
 }
-FLAGS = {*READING, *MODEL, *SAMPLING, "--own-population", "--no-own-population"}
+SCORING: dict[str, dict[str, Any]] = {
+    "--method": {"default": "EAP", "help": "EAP (default), MAP, ML or WLE"},
+    "--scale": {"nargs": 2, "type": float, "metavar": ("MEAN", "SD"), "help": "such as 500 100"},
+    "--prob": {"type": float, "default": 0.9, "help": "the intervals' mass (default 0.9)"},
+    "--own-population": _YES
+    | {"help": "use each person's cohort, group and covariates (default for plausible values)"},
+    "--no-own-population": _no("own_population") | {"help": "give everyone one prior"},
+    "--plausible-values": {"type": int, "metavar": "N", "help": "add this many"},
+    "--seed": {"type": int, "metavar": "N", "help": "for the plausible values"},
+}
+FLAGS = {*READING, *MODEL, *SAMPLING, *SCORING, "--keep-facts"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -115,33 +125,40 @@ def parser() -> argparse.ArgumentParser:
     fit.add_argument(
         "--dif", action="store_true", help="check each item for differences between groups"
     )
+    saved = fit.add_mutually_exclusive_group()
+    saved.add_argument(
+        "--keep-facts",
+        **_LIST,
+        metavar="NAME",
+        help="person variables to keep in fit.nc, besides the model's ('*' for all)",
+    )
+    saved.add_argument(
+        "--no-persons",
+        dest="persons",
+        action="store_false",
+        help="keep no responses or labels in fit.nc, which can then be passed on for scoring",
+    )
     check = command(
         "check", "show how a file is read, with a classical item analysis", reading=READING
     )
     for own in (fit, check):
         source = own.add_mutually_exclusive_group(required=True)
-        source.add_argument("data", nargs="?", help="CSV, TSV, Excel, Parquet, SPSS or Stata")
+        source.add_argument(
+            "data", nargs="?", help="a text file, JSON lines, Excel, Parquet, SPSS or Stata"
+        )
         source.add_argument(
             "--example", choices=["lsat6", "lsat7"], help="use data that ships with bayesirt"
         )
 
     score = command(
-        "score", "estimate each person's ability", "a CSV file (default: print)", reading=READING
+        "score",
+        "estimate each person's ability",
+        "a CSV file (default: print)",
+        reading=READING,
+        scoring=SCORING,
     )
     score.add_argument("source", help="a saved fit (.nc), or a table of item parameters")
     score.add_argument("data", nargs="?", help="new responses (default: the fitted persons)")
-    score.add_argument("--method", default="EAP", help="EAP (default), MAP, ML or WLE")
-    score.add_argument(
-        "--scale", nargs=2, type=float, metavar=("MEAN", "SD"), help="such as 500 100"
-    )
-    score.add_argument("--prob", type=float, default=0.9, help="the intervals' mass (default 0.9)")
-    score.add_argument(
-        "--own-population",
-        action=argparse.BooleanOptionalAction,
-        help="use each person's cohort, group and covariates (default: for plausible values only)",
-    )
-    score.add_argument("--plausible-values", type=int, metavar="N", help="add this many")
-    score.add_argument("--seed", type=int, metavar="N", help="for the plausible values")
 
     report = command(
         "report", "write the report on a saved fit, or compare several", "default report.html"

@@ -1,50 +1,33 @@
 """What each command does. Each returns its exit status."""
 
-import os
+from __future__ import annotations
+
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
 from dataclasses import replace
 from importlib.util import find_spec
-from itertools import count
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 import bayesirt as irt
 from bayesirt.cli.arguments import MODEL, READING, SAMPLING
 from bayesirt.cli.reading import given, read, words
+from bayesirt.cli.results import claimed_file, claimed_folder
 from bayesirt.data.item_table import read_item_rows
+from bayesirt.data.options import select
 from bayesirt.data.writing import csv_text
 from bayesirt.errors import InputError, listing, warn
+from bayesirt.priors.specification import Specification, specify
 
 NOT_CONVERGED = 3
 _RESULTS = ("fit.nc", "summary.csv", "items.csv", "report.html", "dif.csv")
 
 
-def _claim(paths: Iterable[Path], arguments: Namespace, inputs: Iterable[Any]) -> None:
-    """Make sure, before any work, that results can be written and will destroy nothing unasked."""
-    sources = [
-        Path(each) for each in inputs if isinstance(each, str | Path) and Path(each).is_file()
-    ]
-    for path in paths:
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise InputError(f"Cannot write {path}. Choose another --out.")
-        if path.exists() and any(path.samefile(source) for source in sources):
-            raise InputError(f"{path} is an input, and would be replaced. Choose another --out.")
-        if path.exists() and not arguments.overwrite:
-            raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
-
-
 def fit(arguments: Namespace) -> int:
-    """Fit, print the items, and write the results."""
-    from bayesirt.inference.fitting import problem_from, with_anchors_opened
-    from bayesirt.inference.sampling import Sampler
-    from bayesirt.priors.anchors import anchors_from
-    from bayesirt.priors.posing import facts_named
-    from bayesirt.priors.specification import specify
-
+    """Fit, write the results, and print the items."""
     model = given(arguments, MODEL)
     for name in model.keys() & {"covariates", "anchor_items"}:
         model[name] = words(model[name])
@@ -52,44 +35,52 @@ def fit(arguments: Namespace) -> int:
         model["sigma"] = float(model["sigma"])
     spec = specify(model.pop("family", None), model)  # type: ignore[arg-type]
     if arguments.dif and not spec.group:
-        raise InputError("DIF needs both --dif and --group.")
+        raise InputError("DIF needs both --dif and --group.", "group")
     alike = None
     if arguments.dif and spec.anchors is None:
         alike, spec = spec.anchor_items, replace(spec, anchor_items=None)
-    unused = (Path(f"results-{n}" if n > 1 else "results") for n in count(1))
-    folder = (
-        Path(arguments.out) if arguments.out else next(path for path in unused if not path.exists())
-    )
-    paths = {name: folder / name for name in _RESULTS}
-    inputs = [arguments.data, arguments.item_table, spec.item_table, spec.anchors]
-    _claim(paths.values(), arguments, [*inputs, *(arguments.key or ())])
+    inputs = [*_files_read(arguments), spec.item_table, spec.anchors]
+    with claimed_folder(arguments.out, _RESULTS, inputs, overwrite=arguments.overwrite) as folder:
+        result, kept = _sampled(arguments, spec)
+        result.save(folder.staged / "fit.nc", facts=kept or False, persons=arguments.persons)
+        items = result.bank().to_frame().dropna(axis="columns", how="all")
+        tables, differences = {"summary.csv": result.summary(), "items.csv": items}, None
+        if arguments.dif:
+            sampling = given(arguments, ["--draws", "--chains", "--seed"])
+            differences = irt.dif(result, anchor_items=alike, **sampling)
+            tables["dif.csv"] = differences.table
+        for name, table in tables.items():
+            irt.write_csv(table, folder.staged / name)
+        if not arguments.no_report:
+            irt.report(result, folder.staged / "report.html", dif=differences)
+        written = [name for name in _RESULTS if (folder.staged / name).exists()]
+    print(result.describe(most_rows=None))
+    if differences is not None:
+        print(f"\nDifferences between groups. {differences}")
+    print(f"\nWrote {listing(written)} to {folder.path}")
+    converged = result.converged and (differences is None or differences.fit.converged)
+    return 0 if converged else NOT_CONVERGED
 
-    spec = with_anchors_opened(spec)
+
+def _files_read(arguments: Namespace) -> list[Any]:
+    return [arguments.data, arguments.item_table, *(arguments.key or ())]
+
+
+def _sampled(arguments: Namespace, spec: Specification) -> tuple[irt.Fit, list[str]]:
+    """Return the fit, and the further person variables to save with it."""
+    from bayesirt.inference.fitting import problem_from, with_anchors_opened
+    from bayesirt.inference.sampling import Sampler
+    from bayesirt.priors.anchors import anchors_from
+    from bayesirt.priors.posing import facts_named
+
+    sampler, spec = Sampler(**given(arguments, SAMPLING)), with_anchors_opened(spec)
     anchors = anchors_from(spec.anchors, spec.anchor_items)
     codings = anchors.known.codings if anchors else None
     data = read(arguments, facts=facts_named(spec), item_table=spec.item_table, codings=codings)
+    kept = select(words(arguments.keep_facts or []), list(data.facts.columns), "keep_facts")
     if arguments.data is not None:
         spec = replace(spec, item_table=None)  # the reader has applied it
-    result = Sampler(**given(arguments, SAMPLING)).sample(problem_from(data, spec))
-    _claim(paths.values(), arguments, [])  # another run may have finished meanwhile
-    result.save(paths.pop("fit.nc"))
-    for stale in paths.values():
-        stale.unlink(missing_ok=True)
-    irt.write_csv(result.summary(), paths["summary.csv"])
-    irt.write_csv(result.bank().to_frame().dropna(axis="columns", how="all"), paths["items.csv"])
-    print(result.describe(most_rows=None), flush=True)
-    differences = None
-    if arguments.dif:
-        differences = irt.dif(
-            result, anchor_items=alike, **given(arguments, ["--draws", "--chains", "--seed"])
-        )
-        irt.write_csv(differences.table, paths["dif.csv"])
-        print(f"\nDifferences between groups. {differences}")
-    if not arguments.no_report:
-        irt.report(result, paths["report.html"], dif=differences)
-    print(f"\nWrote {listing(name for name in _RESULTS if (folder / name).exists())} to {folder}")
-    converged = result.converged and (differences is None or differences.fit.converged)
-    return 0 if converged else NOT_CONVERGED
+    return sampler.sample(problem_from(data, spec)), kept
 
 
 def check(arguments: Namespace) -> int:
@@ -107,14 +98,19 @@ def check(arguments: Namespace) -> int:
 
 def score(arguments: Namespace) -> int:
     """Write or print the scores."""
+    if not arguments.out:
+        sys.stdout.write(csv_text(_scores(arguments)))
+        return 0
+    inputs = [arguments.source, *_files_read(arguments)]
+    with claimed_file(Path(arguments.out), inputs, overwrite=arguments.overwrite):
+        irt.write_csv(table := _scores(arguments), arguments.out)
+    print(f"Wrote the scores of {len(table):,} persons to {arguments.out}")
+    return 0
+
+
+def _scores(arguments: Namespace) -> pd.DataFrame:
     from bayesirt.data.sources import responses_for
 
-    if arguments.out:
-        _claim(
-            [Path(arguments.out)],
-            arguments,
-            [arguments.source, arguments.data, arguments.item_table, *(arguments.key or ())],
-        )
     source: Any
     if Path(arguments.source).suffix.lower() == ".nc":
         if not (source := irt.load(arguments.source)).converged:
@@ -136,20 +132,14 @@ def score(arguments: Namespace) -> int:
                 source, data, arguments.plausible_values, arguments.seed, **options
             )
         )
-    table = table.round(6).rename_axis(table.index.name or "person")
-    if arguments.out:
-        irt.write_csv(table, arguments.out)
-        print(f"Wrote the scores of {len(table):,} persons to {arguments.out}")
-    else:
-        sys.stdout.write(csv_text(table))
-    return 0
+    return table.round(6).rename_axis(table.index.name or "person")
 
 
 def report(arguments: Namespace) -> int:
     """Write the report."""
     path = Path(arguments.out or "report.html")
-    _claim([path], arguments, arguments.fits)
-    irt.report([irt.load(each) for each in arguments.fits], path, title=arguments.title)
+    with claimed_file(path, arguments.fits, overwrite=arguments.overwrite):
+        irt.report([irt.load(each) for each in arguments.fits], path, title=arguments.title)
     print(f"Wrote {path}")
     return 0
 

@@ -10,14 +10,14 @@ from bayesirt.data.examples import example_data
 from bayesirt.data.long import read_long
 from bayesirt.data.responses import Responses
 from bayesirt.data.wide import read_responses
-from bayesirt.errors import InputError, listing
+from bayesirt.errors import InputError, listing, option
 
-_WIDE_ONLY = ("id", "facts", "count", "header")
+_WIDE_ONLY = ("id", "facts", "count", "header", "transpose", "answers_at", "keep_rows")
 
 
 def given(arguments: Namespace, flags: Iterable[str]) -> dict[str, Any]:
     """Return those of the options that were given, by their names in Python."""
-    names = (flag[2:].replace("-", "_") for flag in flags)
+    names = (flag[2:].removeprefix("no-").replace("-", "_") for flag in flags)
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 
@@ -42,8 +42,7 @@ def read(arguments: Namespace, **defaults: Any) -> Responses:
     if arguments.data is None:
         if options:
             raise InputError(
-                "The example is read already, "
-                f"so leave out {listing(f'{name}=' for name in options)}."
+                f"The example is read already, so leave out {listing(map(option, options))}."
             )
         return example_data(arguments.example)
     for name in options.keys() & {"items", "facts", "reverse"}:
@@ -64,6 +63,6 @@ def read(arguments: Namespace, **defaults: Any) -> Responses:
         options["facts"] = facts
         return read_responses(arguments.data, **defaults | options)
     if wide := options.keys() & _WIDE_ONLY:
-        raise InputError(f"--long does not go with {listing(f'{name}=' for name in wide)}.")
+        raise InputError(f"--long does not go with {listing(map(option, sorted(wide)))}.")
     columns = options.pop("long")
     return read_long(arguments.data, *columns, **defaults | options)

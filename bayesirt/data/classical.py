@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
 from bayesirt.data.responses import Responses
 from bayesirt.data.wide import read_responses
@@ -43,6 +44,7 @@ def item_moments(data: Responses) -> tuple[Floats, Floats, Floats]:
         return n, total / n, np.sqrt(np.maximum(squares / n - (total / n) ** 2, 0))
 
 
+@checked
 def item_analysis(data: Any) -> ItemAnalysis:
     """Describe a test by its sum scores, with no model.
 

@@ -4,6 +4,7 @@ from itertools import product
 
 import pandas as pd
 
+from bayesirt.arguments import checked
 from bayesirt.data.responses import Responses
 from bayesirt.data.wide import read_responses
 from bayesirt.errors import InputError, listing
@@ -21,6 +22,7 @@ PATTERN_COUNTS = {
 }
 
 
+@checked
 def example_data(name: str = "lsat7") -> Responses:
     """Load five items of the Law School Admission Test, answered by 1,000 examinees.
 

@@ -8,7 +8,7 @@ from bayesirt.arrays import Bools, Floats
 from bayesirt.codes import shown
 from bayesirt.data.classical import item_moments
 from bayesirt.data.responses import Responses
-from bayesirt.errors import listing
+from bayesirt.errors import listing, option
 
 _FALSE_ALARM = 0.01  # the chance that a test with no reversed item has one named
 
@@ -68,5 +68,5 @@ def against_the_rest(items: list[str]) -> str:
     """Return the warning about items that run backwards."""
     return (
         f"These items run against the rest of the test: {listing(items, 40)}. "
-        "Check their keys or list them in reverse=."
+        f"Check their keys or list them in {option('reverse')}."
     )

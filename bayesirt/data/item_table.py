@@ -1,5 +1,6 @@
 """Tables with a row for each item: its family, options, key and categories."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,7 +8,9 @@ import pandas as pd
 
 from bayesirt.codes import code_of, label_of, unescaped
 from bayesirt.data.reading.files import read_table
-from bayesirt.errors import InputError, listing
+from bayesirt.errors import InputError, listing, wrong
+from bayesirt.frames import as_pandas
+from bayesirt.prob.frames import label_column
 from bayesirt.prob.table_columns import says_yes, split_cell
 
 
@@ -28,8 +31,8 @@ def read_item_rows(source: Any) -> pd.DataFrame:
     table = read_table(source, header=True)
     table.require_single(table.names)
     frame = table.values(table.names)
-    heading = next((name for name in table.names if name.lower() == "item"), "")
-    if heading in table.names:
+    heading = label_column(table.frame)
+    if heading is not None:
         labels = [unescaped(label_of(cell)) for cell in table.frame[heading]]
         frame = frame.drop(columns=heading).assign(item=labels)
         return frame[frame.replace("", None).notna().any(axis="columns")]
@@ -42,6 +45,8 @@ def read_item_table(source: Any) -> ItemTable:
     """Read an item table from a file, a DataFrame or None. Other columns are left aside."""
     if source is None:
         return ItemTable()
+    if not (isinstance(source, str | os.PathLike) or pd.api.types.is_list_like(as_pandas(source))):
+        raise wrong("item_table", "a path or a DataFrame", source)
     frame = read_item_rows(source).rename(columns=str.lower)
     if "item" not in frame or frame.columns.has_duplicates:
         raise InputError(

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Bools, Ints, offsets
-from bayesirt.codes import Code, Coding, label_of
+from bayesirt.codes import Code, Coding, Label, label_of
 from bayesirt.data.coding import Found, Rules, infer_codings, scores_of
 from bayesirt.data.limits import within_limit
 from bayesirt.data.options import (
@@ -30,11 +31,12 @@ from bayesirt.data.screening.sample import Sample, sample_rows
 from bayesirt.errors import InputError, option
 
 
+@checked
 def read_long(
     source: Any,
-    person: str = "id",
-    item: str = "item",
-    response: str = "resp",
+    person: Label = "id",
+    item: Label = "item",
+    response: Label = "resp",
     *,
     items: Names | None = None,
     missing: Any = None,

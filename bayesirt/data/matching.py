@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayesirt.codes import UNKNOWN, Coding, shown
+from bayesirt.codes import UNKNOWN, Coding, Label, shown
 from bayesirt.data.coding import shared_origin
 from bayesirt.data.columns import ItemColumns
 from bayesirt.data.item_table import ItemTable
@@ -22,7 +22,7 @@ def match_responses(
     *,
     coded: bool,
     spare: Collection[str] = (),
-    id: str | Literal[False] | None = None,
+    id: Label | Literal[False] | None = None,
 ) -> Responses:
     """Return responses to just the given items, in their order and on their scale.
 

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from bayesirt.codes import Code, Coding, code_of, label_of
+from bayesirt.codes import Code, Coding, Label, code_of, label_of
 from bayesirt.data.coding import Rules
 from bayesirt.data.item_table import ItemTable, read_item_table
 from bayesirt.data.limits import LIMITS, within_limit
-from bayesirt.errors import InputError, listing, refused, whole_number
+from bayesirt.errors import InputError, listing, refused, whole_number, wrong
 from bayesirt.frames import as_pandas
 
-type Names = str | re.Pattern[str] | Iterable[Any]
+type Names = Label | re.Pattern[str] | Iterable[Any]
 
 
 def as_list(value: Any) -> list[Any]:
@@ -43,6 +43,13 @@ def select(wanted: Names, names: list[str], given_as: str) -> list[str]:
             raise refused(given_as, f"names {want!r:.60}, which is not among {listing(names)}.")
         chosen += found
     return list(dict.fromkeys(chosen))
+
+
+def select_some(wanted: Names, names: list[str], given_as: str) -> list[str]:
+    """Do as `select` does, but refuse to pick none."""
+    if chosen := select(wanted, names, given_as):
+        return chosen
+    raise refused(given_as, "is empty.")
 
 
 def choose_items(available: list[str], items: Names | None, design: ItemTable) -> list[str]:
@@ -113,7 +120,7 @@ def scoring_rules(
         return {item: read(item, each) for item, each in given.items()}
 
     reversed_items = [] if reverse is None else select(reverse, [*items, *others], "reverse")
-    stated = resolve("missing", missing, {}, lambda _, codes: _codes(codes))
+    stated = resolve("missing", missing, {}, lambda _, codes: _codes(codes, "missing"))
     for item in source.missing.keys() & items:
         stated[item] = tuple(dict.fromkeys([*stated.get(item, ()), *source.missing[item]]))
     orders = {item: source.orders[item] for item in items if item in source.orders}
@@ -127,20 +134,22 @@ def scoring_rules(
     )
 
 
-def _codes(cells: Any) -> tuple[Code, ...]:
+def _codes(cells: Any, given_as: str) -> tuple[Code, ...]:
+    if not all(map(pd.api.types.is_scalar, as_list(cells))):
+        raise wrong(given_as, "made of numbers or texts", cells)
     return tuple(code for code in map(code_of, as_list(cells)) if code is not None)
 
 
 def _correct(item: str, cells: Any) -> tuple[Code, ...]:
-    if not _codes(cells):
-        raise InputError(f"The key of {item} is empty. Give its correct answer.", "key")
-    return _codes(cells)
+    if codes := _codes(cells, "key"):
+        return codes
+    raise InputError(f"The key of {item} is empty. Give its correct answer.", "key")
 
 
 def _categories(item: str, value: Any) -> tuple[Code, ...] | int:
     if not pd.api.types.is_list_like(value):
-        return whole_number(f"The number of categories of {item}", value, 2)
-    codes = _codes(value)
+        return whole_number("categories", value, 2, LIMITS["categories"])
+    codes = _codes(value, "categories")
     if not 2 <= len(set(codes)) == len(as_list(value)) <= LIMITS["categories"]:
         raise InputError(
             f"The categories of {item} must be 2 to {LIMITS['categories']} different answers, "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesirt.arrays import Bools
-from bayesirt.codes import label_of
+from bayesirt.codes import Label, label_of
 from bayesirt.data.limits import within_limit
 from bayesirt.data.names import names_persons, names_some_id
 from bayesirt.data.reading.cells import labels_of
@@ -18,7 +18,7 @@ type Repeats = Literal["first", "last"]
 
 
 def with_id(
-    table: Table, id: str | Literal[False] | None, spoken_for: Collection[str], text: bool
+    table: Table, id: Label | Literal[False] | None, spoken_for: Collection[str], text: bool
 ) -> tuple[Table, str | None]:
     """Settle the ID column, and call the other columns Q1, Q2.. if they have no names."""
     within_limit("persons", len(table))
@@ -57,7 +57,7 @@ def _find_id(table: Table, spoken_for: Collection[str], answers_are_text: bool) 
     if first == "":
         return first
     codes = table.column(first).answers
-    text = any(isinstance(code, str) for code in codes)
+    text = 2 * sum(isinstance(code, str) for code in codes) > len(codes)
     fractions = any(isinstance(code, float) and not code.is_integer() for code in codes)
     # A few persons may all differ on an item, but a dozen do not.
     plain = filled(first) > 11 or (text and not answers_are_text)

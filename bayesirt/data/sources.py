@@ -1,9 +1,10 @@
 """Take the calibration, and the responses to score, from whatever holds them."""
 
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
+from bayesirt.codes import Label
 from bayesirt.data.matching import match_responses
-from bayesirt.data.options import Names, select
+from bayesirt.data.options import Names, select_some
 from bayesirt.data.responses import Responses
 from bayesirt.errors import InputError
 from bayesirt.prob.bank import ItemBank
@@ -11,6 +12,7 @@ from bayesirt.prob.calibration import Calibration
 from bayesirt.prob.item import Item
 
 
+@runtime_checkable
 class Calibrated(Protocol):
     """A Fit or an ItemBank, as the layers below `Fit` see one."""
 
@@ -19,6 +21,7 @@ class Calibrated(Protocol):
         """The draws."""
 
 
+type IdColumn = Label | Literal[False] | None
 type Source = Calibrated | Item
 
 
@@ -26,24 +29,27 @@ def calibration_of(source: Source, items: Names | None = None) -> Calibration:
     """Return the draws of a Fit, or the one draw of known parameters, for all items or some."""
     if isinstance(source, Item):
         source = ItemBank({source.family: source})
-    if not hasattr(source, "calibration"):
-        raise InputError(f"Expected a Fit or an ItemBank, not a {type(source).__name__}.")
     known = source.calibration
-    return known if items is None else known.only(select(items, known.items, "items"))
+    return known if items is None else known.only(select_some(items, known.items, "items"))
 
 
 def fitted_data(source: Source) -> Responses | None:
-    """Return the responses behind a Fit, and None for known parameters."""
-    return getattr(source, "data", None)
+    """Return the responses behind a Fit, and None for known parameters or if none were saved."""
+    problem = getattr(source, "problem", None)
+    return problem.data if problem and len(problem.data) else None
 
 
 def responses_for(
-    known: Calibration, source: Source, data: Any = None, id: str | None = None
+    known: Calibration, source: Source, data: Any = None, id: IdColumn = None
 ) -> Responses:
     """Return new data matched to a calibration's items, or by default those that were fitted."""
     fitted = fitted_data(source)
     if data is not None and data is not fitted:
         return match_responses(data, known.codings, coded=known.coded, spare=known.left_out, id=id)
     if fitted is None:
-        raise InputError("Known parameters hold no responses, so give the data too.")
+        raise InputError(
+            "Known parameters, and a fit that was saved without its persons, hold no responses. "
+            "Give the data too.",
+            "data",
+        )
     return fitted.with_items(known.codings)

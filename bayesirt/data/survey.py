@@ -9,7 +9,7 @@ from scipy.special import ndtri, stdtrit
 
 from bayesirt.arrays import Floats, Ints
 from bayesirt.data.responses import Responses
-from bayesirt.errors import InputError, listing
+from bayesirt.errors import InputError, listing, option
 from bayesirt.prob.population import fact, level_name, numeric_fact
 
 LEAST_CLUSTERS = 4  # in each group
@@ -40,38 +40,42 @@ class Design(NamedTuple):
         return np.asarray(within @ widening / (1 - np.minimum(leverage, 0.5)))
 
 
-def _as_fact(given: Any, option: str, data: Responses) -> tuple[pd.DataFrame, str]:
+def _as_fact(given: Any, name: str, data: Responses) -> tuple[pd.DataFrame, str]:
     """Return a table and the column of it that an option names or gives."""
     if isinstance(given, str):
         return data.facts, given
     if isinstance(given, pd.Series):
-        given = given.reindex(_labels_meant(given.index, option, data))
+        given = given.reindex(_labels_meant(given.index, name, data))
     if np.shape(given) != (len(data),):
         raise InputError(
-            f"{option} must name a column, or hold a value for all {len(data)} persons."
+            f"{option(name)} must name a column, or hold a value for all {len(data)} persons.", name
         )
-    return pd.DataFrame({option: np.asarray(given)}, data.persons), option
+    return pd.DataFrame({name: np.asarray(given)}, data.persons), name
 
 
-def _labels_meant(index: pd.Index, option: str, data: Responses) -> pd.Index:
+def _labels_meant(index: pd.Index, name: str, data: Responses) -> pd.Index:
     """Return the persons as a Series labels them: by their IDs, or by their rows in the table."""
     persons, rows = data.persons, data.row_labels
     if not index.is_unique:
-        raise InputError(f"{option} has a label twice. Give a column's name, or an array.")
+        raise InputError(
+            f"{option(name)} has a label twice. Give a column's name, or an array.", name
+        )
     by_id = persons.isin(index).all()
     if rows is None or not rows.isin(index).all() or (by_id and index.name == persons.name):
         if not by_id:
             raise InputError(
-                f"{option} is matched by its index, which lacks the persons "
-                f"{listing(persons[~persons.isin(index)], 5)}. To go by position, give an array."
+                f"{option(name)} is matched by its index, which lacks the persons "
+                f"{listing(persons[~persons.isin(index)], 5)}. To go by position, give an array.",
+                name,
             )
         return persons
     if by_id and not (
         index.equals(rows) or rows.equals(persons) or isinstance(index, pd.RangeIndex)
     ):
         raise InputError(
-            f"The index of {option} could be IDs or row numbers. Name it {persons.name}, "
-            "or give a column's name."
+            f"The index of {option(name)} could be IDs or row numbers. Name it {persons.name}, "
+            "or give a column's name.",
+            name,
         )
     return rows
 
@@ -85,7 +89,8 @@ def sampling_weights(weights: Any, data: Responses) -> Floats | None:
         at = int(values.argmin())
         raise InputError(
             "Weights must be 0 or more, and not all 0, "
-            f"but person {data.persons[at]} has {values[at]:g}."
+            f"but person {data.persons[at]} has {values[at]:g}.",
+            "weights",
         )
     values = values / values.max()
     return None if values.min() == 1 else values * (values.sum() / (values @ values))
@@ -98,8 +103,8 @@ def sampling_design(
     if clusters is None and strata is None and not weighted:
         return None
 
-    def positions(given: Any, option: str) -> Ints:
-        codes, levels = pd.factorize(fact(*_as_fact(given, option, data)))
+    def positions(given: Any, name: str) -> Ints:
+        codes, levels = pd.factorize(fact(*_as_fact(given, name, data)))
         return np.asarray(pd.factorize(levels.map(level_name))[0][codes], np.int64)
 
     stratum = np.zeros(len(data), np.int64) if strata is None else positions(strata, "strata")
@@ -111,6 +116,7 @@ def sampling_design(
             raise InputError(
                 f"{'A group has' if len(counts) > 1 else 'The data have'} only {counts.min()} "
                 f"clusters, and it takes {LEAST_CLUSTERS} to measure sampling error. If they are "
-                "all that you study, leave out clusters=."
+                f"all that you study, leave out {option('clusters')}.",
+                "clusters",
             )
     return Design(unit, units // len(data))

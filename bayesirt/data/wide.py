@@ -8,8 +8,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Bools, Ints
-from bayesirt.codes import Coding
+from bayesirt.codes import Coding, Label
 from bayesirt.data.coding import infer_codings
 from bayesirt.data.columns import ItemColumns
 from bayesirt.data.limits import within_limit
@@ -34,9 +35,10 @@ from bayesirt.data.screening.sample import Sample, sample_rows
 from bayesirt.errors import InputError, listing, option, warn
 
 
+@checked
 def read_responses(
     source: Any,
-    id: str | Literal[False] | None = None,
+    id: Label | Literal[False] | None = None,
     items: Names | None = None,
     missing: Any = None,
     key: Any = None,
@@ -45,7 +47,7 @@ def read_responses(
     *,
     item_table: Any = None,
     facts: Names = (),
-    count: str | None = None,
+    count: Label | None = None,
     omitted_wrong: bool = False,
     codings: Mapping[str, Coding] | None = None,
     header: bool | None = None,

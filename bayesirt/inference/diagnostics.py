@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from bayesirt.arrays import Floats, Ints, chunks
 from bayesirt.density.search import GRID_TOLERANCE
-from bayesirt.errors import listing
+from bayesirt.errors import listing, option
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
@@ -86,7 +86,7 @@ class Diagnostics:
         return bool(self.drifted) * (
             f"These anchors do not fit the new responses, so the scale is in doubt: "
             f"{listing(self.drifted, 40)}. If they have drifted, or are other items under the old "
-            "labels, hold only the rest with anchor_items=."
+            f"labels, hold only the rest with {option('anchor_items')}."
         )
 
     @property

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+from bayesirt.arguments import checked
 from bayesirt.inference.mode import find_mode
 from bayesirt.inference.result import Fit, load
 from bayesirt.inference.sampling import Sampler, one_blas_thread
@@ -28,6 +29,7 @@ def problem_from(data: Any, spec: Specification, *, allow_flat: bool = False) ->
     return pose(data, with_anchors_opened(spec), allow_flat=allow_flat)
 
 
+@checked
 def fit(
     data: Any,
     family: Families | None = None,
@@ -109,6 +111,7 @@ def fit(
     return sampler.sample(problem_from(data, specify(family, model)))
 
 
+@checked
 def fit_mode(data: Any, family: Families | None = None, **model: Unpack[ModelOptions]) -> ItemBank:
     """Find the item parameters of highest posterior density.
 

@@ -26,7 +26,8 @@ def find_mode(problem: Problem) -> ItemBank:
     table = problem.table
     if any(row.spread >= 0 for row in table.rows):
         raise InputError(
-            "With pooling=True the mode lies where all items are alike, whatever the data. Use fit."
+            "With pooling the mode lies where all items are alike, whatever the data. Use fit.",
+            "pooling",
         )
     for row in table.free_rows:
         kernel = row.kernel

@@ -12,11 +12,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
+from bayesirt.data.options import Names, select
 from bayesirt.data.responses import Responses
-from bayesirt.errors import interval_ends
+from bayesirt.errors import interval_ends, option, refused
 from bayesirt.inference.diagnostics import Diagnostics
-from bayesirt.inference.storage import Stored, draws_tree, read_fit, write_fit
+from bayesirt.inference.saving.fits import Stored, read_fit, write_fit
+from bayesirt.inference.tree import draws_tree
 from bayesirt.priors.describing import describe_model
 from bayesirt.priors.problem import Problem
 from bayesirt.prob.bank import ItemBank
@@ -54,6 +57,7 @@ class Fit:
     @property
     def data(self) -> Responses:
         """The responses that were fitted."""
+        self.problem.require_persons()
         return self.problem.data
 
     @property
@@ -94,6 +98,7 @@ class Fit:
         held = problem.held_draws.draw(problem.held_draw_for(known.draws))
         return replace(known, curves=known.curves.replaced(problem.held_positions, held))
 
+    @checked
     def summary(self, prob: float = 0.9) -> pd.DataFrame:
         """Summarise each parameter that was estimated.
 
@@ -132,16 +137,41 @@ class Fit:
         means[: table.first[-1]] = table.values_of(self.calibration.typical)
         return self.problem.bank(table.complete(means[table.free]))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit, its responses and its persons' labels and facts as one netCDF file.
+    @checked
+    def save(
+        self, path: str | os.PathLike[str], *, facts: Names | bool = False, persons: bool = True
+    ) -> None:
+        """Write the fit as one netCDF file, with a checksum.
 
         Parameters
         ----------
         path : path
             A file of that name is replaced only once the new one is complete.
+        facts : str, list of str or bool, default False
+            Person variables to keep besides those that the model uses, or True for all.
+        persons : bool, default True
+            Whether to keep the responses and the persons' labels. Without them the file still
+            gives the items' tables and curves, scores new responses and serves as anchors.
+
+        Examples
+        --------
+        >>> fit.save("for_scoring.nc", persons=False)  # doctest: +SKIP
         """
+        problem, names = self.problem, list(self.problem.data.facts.columns)
+        if not persons and facts is not False:
+            raise refused(
+                "facts", f"describes persons, so it cannot go with {option('persons', False)}."
+            )
+        others = (
+            names * int(facts)
+            if isinstance(facts, bool | np.bool_)
+            else select(facts, names, "facts")
+        )
         stored = Stored(*(getattr(self, name) for name in Stored._fields))
-        write_fit(stored, self.idata, path)
+        if persons:
+            write_fit(stored._replace(problem=problem.with_facts(others)), self.idata, path)
+        else:  # what was added to `idata` may be about persons too
+            write_fit(stored._replace(problem=problem.without_persons()), xr.DataTree(), path)
 
     @property
     def family(self) -> str:
@@ -151,8 +181,12 @@ class Fit:
     @property
     def title(self) -> str:
         """The families and the size of the data, in a line."""
-        return f"{self.family} fit of {len(self.data):,} persons and {len(self.data.items):,} items"
+        persons, items = self.problem.data.shape
+        if not persons:
+            return f"{self.family} fit of {items:,} items, saved without its persons"
+        return f"{self.family} fit of {persons:,} persons and {items:,} items"
 
+    @checked
     def describe(self, most_rows: int | None = 60) -> str:
         """Return the model, the summary and the verdict on convergence, as text."""
         table = self.summary().to_string(
@@ -167,6 +201,7 @@ class Fit:
         return self.describe()
 
 
+@checked
 def load(path: str | os.PathLike[str]) -> Fit:
     """Open a fit that `Fit.save` wrote, in this release or an earlier one.
 

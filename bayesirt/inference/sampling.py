@@ -10,6 +10,7 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import psutil
 from threadpoolctl import ThreadpoolController
 
 from bayesirt.arrays import Floats
@@ -23,7 +24,7 @@ from bayesirt.density.search import (
     regridded,
     with_ladder,
 )
-from bayesirt.errors import ConvergenceWarning, InputError, warn, whole_number
+from bayesirt.errors import ConvergenceWarning, refused, warn, whole_number, wrong
 from bayesirt.inference.diagnostics import Diagnostics, mixing_table
 from bayesirt.inference.misfit import drifted_anchors
 from bayesirt.inference.nuts import Chains, Tuning, run_chains
@@ -33,6 +34,7 @@ from bayesirt.priors.parameters import A
 from bayesirt.priors.problem import Problem
 
 MOST_MENDS = 3  # each at most doubles the draws
+_STATISTICS = 30  # about how many numbers the sampler records beside each draw
 
 
 @cache
@@ -68,13 +70,14 @@ class Sampler:
         """Draw from the problem's posterior, and warn if the draws fail a check."""
         problem.require_proper()
         if not 0 < self.target_accept < 1:
-            raise InputError(f"target_accept must lie between 0 and 1, not {self.target_accept}.")
+            raise wrong("target_accept", "between 0 and 1", self.target_accept)
         draws, tune = whole_number("draws", self.draws, 8), whole_number("tune", self.tune, 10)
         tuning = Tuning(draws, tune, self.target_accept)
         chains = whole_number("chains", self.chains)
+        _require_room(draws, tune, chains, len(problem.table.rows))
         cores = whole_number("cores", _available_cores() if self.cores is None else self.cores)
         fresh = np.random.default_rng().integers(2**31)
-        seed = whole_number("seed", fresh if self.seed is None else self.seed, 0)
+        seed = whole_number("seed", fresh if self.seed is None else self.seed, 0, np.inf)
         rng, mends = np.random.default_rng(seed), MOST_MENDS * self.mend
         settings = {"seed": seed, "chains": chains, "draws": draws, "tune": tune}
         settings |= {"target_accept": self.target_accept, "versions": _versions()}  # type: ignore[dict-item]
@@ -94,6 +97,18 @@ class Sampler:
         if diagnostics.failures:
             warn(str(diagnostics), ConvergenceWarning)
         return fit
+
+
+def _require_room(draws: int, tune: int, chains: int, parameters: int) -> None:
+    """Refuse a run whose draws cannot be held, since the sampler would end the process."""
+    needed = (draws + tune) * chains * 8 * (parameters + _STATISTICS) / 1e9
+    if needed > (memory := psutil.virtual_memory().total / 1e9):
+        name = "chains" if chains > max(draws, tune) else "tune" if tune > draws else "draws"
+        raise refused(
+            name,
+            f"is too large: {chains:,} chains of {draws + tune:,} draws need at least "
+            f"{needed:,.0f} GB, and this machine has {memory:,.0f}.",
+        )
 
 
 def _available_cores() -> int:

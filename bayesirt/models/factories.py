@@ -4,8 +4,9 @@ from typing import Any, Literal, Protocol, Unpack
 
 import pymc as pm
 
+from bayesirt.arguments import checked
+from bayesirt.data.limits import require_tabular
 from bayesirt.density.orientation import oriented
-from bayesirt.errors import InputError
 from bayesirt.inference.fitting import problem_from
 from bayesirt.models.likelihood import observe
 from bayesirt.models.parameters import declare
@@ -14,6 +15,7 @@ from bayesirt.priors.specification import Families, ModelOptions, specify
 type Ability = Literal["marginal", "explicit"]
 
 
+@checked
 def mixed(
     data: Any,
     family: Families | None = None,
@@ -39,10 +41,9 @@ def mixed(
         default priors. The observed variable ``responses`` is persons by items,
         with -1 for no response, and has one log-likelihood a person.
     """
-    if ability not in ("marginal", "explicit"):
-        raise InputError(f'ability must be "marginal" or "explicit", not {ability!r}.')
     problem = problem_from(data, specify(family, model))
     problem.require_proper()
+    require_tabular(*problem.data.shape, len(problem.data.score))
     start = oriented(problem)
     with pm.Model(coords={"person": problem.data.persons, "item": problem.data.items}) as made:
         observe(start, declare(start.problem.table), explicit=ability == "explicit")
@@ -59,6 +60,7 @@ class Factory(Protocol):
 
 
 def _factory(name: str, family: str, formula: str) -> Factory:
+    @checked
     def factory(
         data: Any, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]
     ) -> pm.Model:

@@ -9,10 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bayesirt.arguments import checked
 from bayesirt.checks.items import empirical_curves
 from bayesirt.checks.pairs import pair_fit
 from bayesirt.checks.whole_test import ModelFit, model_fit
-from bayesirt.data.options import Names, select
+from bayesirt.codes import Label
+from bayesirt.data.options import Names, select_some
+from bayesirt.errors import wrong
 from bayesirt.inference.result import Fit
 from bayesirt.plot.curves import credit_draws, grid_of, one_item
 from bayesirt.plot.style import (
@@ -31,8 +34,9 @@ from bayesirt.plot.style import (
 from bayesirt.studies.dif import Dif
 
 
+@checked
 def empirical(
-    fit: Fit, item: str, bins: int = 10, *, prob: float = 0.9, ax: Axes | None = None
+    fit: Fit, item: Label, bins: int = 10, *, prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
     """Plot an item's observed scores in bins of ability, against the model's.
 
@@ -88,6 +92,7 @@ def empirical(
     return ax
 
 
+@checked
 def score_distribution(fit: Fit | ModelFit, *, ax: Axes | None = None) -> Axes:
     """Plot how many persons have each sum score, against the 90% band of the replicates.
 
@@ -121,6 +126,7 @@ def score_distribution(fit: Fit | ModelFit, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@checked
 def pairs(fit: Fit | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Map each pair's correlation at equal ability, with a dot on the flagged pairs.
 
@@ -135,6 +141,8 @@ def pairs(fit: Fit | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         Pairs that too few persons answered are grey.
     """
     table, ax = fit if isinstance(fit, pd.DataFrame) else pair_fit(fit), single(ax, (6.8, 5.6))
+    if not {"item1", "item2"} <= {*table}:
+        raise wrong("fit", "a Fit or the result of pair_fit", fit)
     labels = pd.Index(
         fit.data.items
         if isinstance(fit, Fit)
@@ -166,6 +174,7 @@ def pairs(fit: Fit | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@checked
 def dif(result: Dif, items: Names | None = None, *, ax: Any = None) -> Figure:
     """Plot items' curves by group.
 
@@ -181,7 +190,9 @@ def dif(result: Dif, items: Names | None = None, *, ax: Any = None) -> Figure:
     Figure
     """
     tested = list(result.table.sort_values("gap", ascending=False)["item"].unique())
-    chosen = (result.flagged or tested[:4]) if items is None else select(items, tested, "items")
+    chosen = (
+        (result.flagged or tested[:4]) if items is None else select_some(items, tested, "items")
+    )
     figure, axes = grid_of(ax, chosen, "Expected score")
     groups = result.fit.calibration.population.groups
     for item, panel in zip(chosen, axes, strict=True):

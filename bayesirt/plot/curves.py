@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
-from bayesirt.codes import shown
+from bayesirt.codes import Label, shown
 from bayesirt.data.options import Names, as_list
 from bayesirt.data.sources import Source, calibration_of
 from bayesirt.errors import InputError, listing
@@ -40,6 +41,7 @@ def credit_draws(known: Calibration, at: int, theta: Floats) -> Floats:
     return item.expected_score(theta)[:, 0] / (item.categories[0] - 1)  # type: ignore[no-any-return]
 
 
+@checked
 def icc(
     source: Source | Mapping[str, Source],
     items: Names | None = None,
@@ -162,9 +164,10 @@ def _mark(ax: Axes, items: list[Calibration], marks: list[str], theta: Floats) -
         ax.plot(fine[crossed], one[crossed], "o", color=GREY, markerfacecolor="none", markersize=9)
 
 
+@checked
 def categories(
     source: Source,
-    item: str | None = None,
+    item: Label | None = None,
     *,
     prob: float = 0.9,
     limits: tuple[float, float] | None = None,
@@ -198,9 +201,9 @@ def categories(
     return ax
 
 
-def one_item(source: Source, item: str | None) -> Calibration:
+def one_item(source: Source, item: Label | None) -> Calibration:
     """Return the draws of just one item."""
     known = calibration_of(source, item)
     if len(known.items) > 1:
-        raise InputError(f"This plot is of one item. Name one of {listing(known.items)}.")
+        raise InputError(f"This plot is of one item. Name one of {listing(known.items)}.", "item")
     return known

@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Ints
 from bayesirt.data.options import Names, as_list
 from bayesirt.data.sources import Source, calibration_of, fitted_data, responses_for
-from bayesirt.errors import InputError, interval_ends, listing
+from bayesirt.errors import interval_ends, wrong
 from bayesirt.plot.style import (
     ABILITY,
     BLUE,
@@ -39,6 +40,7 @@ def _step_positions(known: Calibration) -> tuple[Ints, Ints]:
     return item, np.arange(len(item)) - known.curves.first_step[item]
 
 
+@checked
 def forest(
     source: Source,
     items: Names | None = None,
@@ -78,8 +80,8 @@ def forest(
     names = (
         [name for name in draws if had[name].any()] if parameters is None else as_list(parameters)
     )
-    if unknown := [name for name in names if name not in draws]:
-        raise InputError(f"There is no parameter {listing(unknown)}. Choose from a, b, c and d.")
+    if not names or not set(map(str, names)) <= draws.keys():
+        raise wrong("parameters", "some of a, b, c and d", parameters)
     height = min(
         1.2 + 0.17 * count * (1 + (curves.categories.max() > 2) / 2) + 0.8 * (count < 8), 120
     )
@@ -114,6 +116,7 @@ def forest(
     return figure
 
 
+@checked
 def wright_map(
     source: Source, data: Any = None, items: Names | None = None, *, ax: Axes | None = None
 ) -> Axes:

@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bayesirt.arguments import checked
+from bayesirt.codes import Label
 from bayesirt.errors import InputError
 from bayesirt.inference.result import Fit
 from bayesirt.plot.curves import credit_draws, one_item
@@ -32,6 +34,7 @@ from bayesirt.teaching.predictive import PriorPredictive
 from bayesirt.teaching.sensitivity import Sensitivity
 
 
+@checked
 def prior(
     priors: Prior | Mapping[str, Prior] | list[Prior], *, prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
@@ -64,6 +67,7 @@ def prior(
     return ax
 
 
+@checked
 def prior_predictive(drawn: PriorPredictive, *, ax: Any = None) -> Figure:
     """Plot item curves and score distributions that a prior finds plausible.
 
@@ -99,6 +103,7 @@ def prior_predictive(drawn: PriorPredictive, *, ax: Any = None) -> Figure:
     return figure
 
 
+@checked
 def prior_influence(fit: Fit, parameter: str = "c", *, ax: Any = None) -> Figure:
     """Plot each item's posterior against its prior, and how much the data taught, by difficulty.
 
@@ -150,6 +155,7 @@ def prior_influence(fit: Fit, parameter: str = "c", *, ax: Any = None) -> Figure
     return figure
 
 
+@checked
 def sensitivity(result: Sensitivity, *, ax: Any = None) -> Figure:
     """Plot how c, a, b, a curve, the scores and LOO move with the prior on c.
 
@@ -198,7 +204,8 @@ def sensitivity(result: Sensitivity, *, ax: Any = None) -> Figure:
     return figure
 
 
-def ridge(fit: Fit, item: str, *, ax: Any = None) -> Figure:
+@checked
+def ridge(fit: Fit, item: Label, *, ax: Any = None) -> Figure:
     """Plot how a and b trade off against c in one item's draws, and the curves that they give.
 
     Parameters

@@ -7,12 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
 
+from bayesirt.arguments import checked
+from bayesirt.errors import whole_number
 from bayesirt.inference.result import Fit
 from bayesirt.plot.style import BLUE, GREY, band, legend, look, panels, single, text
 from bayesirt.studies.replication import RANK_DRAWS
 from bayesirt.studies.simulation import CELL, Study
 
 
+@checked
 def energy(fit: Fit, *, ax: Axes | None = None) -> Axes:
     """Plot the sampler's energy against its changes from draw to draw. They should overlap.
 
@@ -50,6 +53,7 @@ def energy(fit: Fit, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@checked
 def ranks(fit: Fit, count: int = 3, *, ax: Any = None) -> Figure:
     """Plot each chain's ranks among all draws, for the parameters that mix worst.
 
@@ -64,7 +68,7 @@ def ranks(fit: Fit, count: int = 3, *, ax: Any = None) -> Figure:
     Figure
         Chains that agree give level histograms.
     """
-    worst = fit.diagnostics.worst(count)
+    worst = fit.diagnostics.worst(whole_number("count", count))
     figure, axes = panels(ax, len(worst), (2.6, 2.6), 4)
     chains, edges = len(fit.values), np.linspace(0, 1, 21)
     for at, panel in zip(worst, axes, strict=True):
@@ -87,6 +91,7 @@ def ranks(fit: Fit, count: int = 3, *, ax: Any = None) -> Figure:
     return figure
 
 
+@checked
 def calibration_ranks(study: Study, *, ax: Any = None) -> Figure:
     """Plot how far each parameter's ranks are from uniform, a panel for each cell of a study.
 

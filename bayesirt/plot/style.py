@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesirt.arrays import Floats
-from bayesirt.errors import InputError, interval_ends
+from bayesirt.errors import interval_ends, wrong
 from bayesirt.prob.calibration import Calibration
 
 # Okabe and Ito's colours, which readers with any kind of colour blindness can tell apart.
@@ -49,8 +49,8 @@ def panels(
             spare.remove()
         axes = made.ravel()[:count]
     listed = list(np.ravel(axes))
-    if len(listed) < count:
-        raise InputError(f"This plot needs {count} axes, not {len(listed)}.")
+    if len(listed) < count or not all(isinstance(each, Axes) for each in listed):
+        raise wrong("ax", f"{count} of matplotlib's Axes", axes)
     for ax in listed[:count]:
         ax.spines[["top", "right"]].set_visible(False)
     return listed[0].figure, listed[:count]
@@ -65,6 +65,8 @@ def ability_axis(
     known: Calibration, limits: Sequence[float] | None = None, points: int = 121
 ) -> Floats:
     """Return abilities between `limits`, or by default 4 SDs on each side of the mean."""
+    if limits is not None and len(limits) != 2:
+        raise wrong("limits", "the lowest and the highest ability", limits)
     pooled = known.population.pooled()
     low, high = (
         np.median(pooled.mean) + np.median(pooled.sd) * np.array([-4, 4])

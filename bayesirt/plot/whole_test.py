@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import chunks
 from bayesirt.data.options import Names
 from bayesirt.data.sources import Source, calibration_of
@@ -16,6 +17,7 @@ from bayesirt.scoring.precision import information_draws
 type Limits = tuple[float, float] | None
 
 
+@checked
 def information(
     source: Source,
     items: Names | None = None,
@@ -54,6 +56,7 @@ def information(
     return ax
 
 
+@checked
 def item_information(
     source: Source,
     items: Names | None = None,
@@ -95,6 +98,7 @@ def item_information(
     return ax
 
 
+@checked
 def expected_score(
     source: Source,
     items: Names | None = None,
@@ -128,6 +132,7 @@ def expected_score(
     return ax
 
 
+@checked
 def patterns(
     source: Source,
     patterns: ArrayLike,

@@ -13,7 +13,8 @@ from bayesirt.codes import Coding
 from bayesirt.data.item_table import read_item_rows
 from bayesirt.data.options import Names, select
 from bayesirt.data.responses import Responses
-from bayesirt.errors import InputError, listing
+from bayesirt.errors import InputError, listing, option, refused, wrong
+from bayesirt.frames import as_pandas
 from bayesirt.priors.parameters import Parameter
 from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.calibration import Calibration, Reference
@@ -61,14 +62,16 @@ def anchors_from(source: Any, chosen: Names | None) -> Anchors | None:
     """Return what ``anchors=`` and ``anchor_items=`` stand for."""
     if source is None:
         if chosen is not None:
-            raise InputError("anchor_items= chooses among the items of anchors=, so give that too.")
+            raise refused(
+                "anchor_items", f"chooses among the items of {option('anchors')}, so give that too."
+            )
         return None
-    if isinstance(source, str | os.PathLike | pd.DataFrame):
+    if isinstance(source := as_pandas(source), str | os.PathLike | pd.DataFrame):
         source = ItemBank.from_frame(read_item_rows(source))
     elif isinstance(source, Mapping) and not isinstance(source, ItemBank):
         source = ItemBank(source)
-    if not isinstance(source, ItemBank) and not hasattr(source, "bank"):
-        raise InputError("anchors must be an ItemBank, a Fit, or a file or table of either.")
+    if not isinstance(source, ItemBank) and not hasattr(type(source), "bank"):
+        raise wrong("anchors", "an ItemBank, a Fit, or a file or table of either", source)
     anchors = Anchors(source if isinstance(source, ItemBank) else source.bank(), source.calibration)
     labels = list(anchors.items)
     return anchors if chosen is None else anchors.among(select(chosen, labels, "anchor_items"))

@@ -41,7 +41,7 @@ def item_rows(
     rows = []
     for name in ("a", "c", "d", "b"):
         if name in family.parameters and name != family.per_step:
-            rows.append(checked(Parameter(name, prior_of(name), item)))
+            rows.append(in_range(Parameter(name, prior_of(name), item)))
         elif name in NEUTRAL:
             rows.append(Parameter(name, NEUTRAL[name], item))
     if not rows[1].kernel.lower < rows[2].kernel.upper:
@@ -54,7 +54,7 @@ def item_rows(
     ]
 
 
-def checked(row: Parameter) -> Parameter:
+def in_range(row: Parameter) -> Parameter:
     """Return the row, if its prior or its fixed value suits the parameter."""
     prior, (lower, upper) = row.prior, row.range
     if isinstance(prior, Prior):
@@ -71,8 +71,8 @@ def checked(row: Parameter) -> Parameter:
         raise InputError(
             f"The prior of {row.label} must be a Prior or a number, not {prior!r:.60}."
         )
-    closed = upper == 1  # an asymptote may sit on its bound
-    if not (lower < prior < upper or (closed and prior in (lower, upper))):
+    closed = upper == 1  # an asymptote may sit on its outer bound
+    if not (lower < prior < upper or (closed and prior == (lower if row.name == "c" else upper))):
         raise InputError(
             f"{row.label} cannot be fixed at {prior}: it lies between {lower} and {upper}."
         )
@@ -86,7 +86,9 @@ def _step_rows(item: str, family: Family, steps: int, stated: Any) -> list[Param
     each = list(stated) if pd.api.types.is_list_like(stated) else [stated] * steps
     if len(each) != steps:
         raise InputError(f"Item {item} has {steps} steps, but {name} is given {len(each)} values.")
-    rows = [checked(Parameter(name, prior, item, step)) for step, prior in enumerate(each, start=1)]
+    rows = [
+        in_range(Parameter(name, prior, item, step)) for step, prior in enumerate(each, start=1)
+    ]
     kernels = [row.kernel for row in rows]
     fixed = not any(row.free for row in rows)
     if family.formula == GRADED:

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from bayesirt.arrays import Bools
 from bayesirt.data.responses import Responses
-from bayesirt.errors import InputError, listing
+from bayesirt.errors import InputError, listing, option
 from bayesirt.priors.parameters import FIRST_B, ParameterTable
 
 
@@ -45,5 +45,6 @@ def require_linked_forms(table: ParameterTable, data: Responses) -> None:
         raise InputError(
             f"The items fall into {len(cohorts)} forms that no person links, such as ({one}) and "
             f"({other}), so a harder form cannot be told from a weaker cohort. Fit them apart, "
-            "or if the forms were handed out at random, say equivalent_groups=True."
+            f"or if the forms were handed out at random, say {option('equivalent_groups', True)}.",
+            "equivalent_groups",
         )

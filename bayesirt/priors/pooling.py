@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from bayesirt.errors import InputError
+from bayesirt.errors import option, refused
 from bayesirt.priors.defaults import pooling_priors
 from bayesirt.priors.parameters import Parameter
 from bayesirt.priors.prior import Prior
@@ -27,7 +27,7 @@ def pooled(
 ) -> list[Parameter]:
     """Replace the default priors of a, b and c with ones whose median and spread are learnt."""
     if spec.priors == "flat":
-        raise InputError('pooling learns priors, so it cannot go with priors="flat".')
+        raise refused("pooling", f"learns priors, so it cannot go with {option('priors', 'flat')}.")
     usual = Counter(options.values()).most_common(1)[0][0] if options else None
     rows = list(rows)
     for name, shape in _POOLED.items():

@@ -1,5 +1,6 @@
 """The population of a model: its groups and covariates, and their parameters."""
 
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from numbers import Real
@@ -9,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from bayesirt.arrays import Floats
+from bayesirt.codes import label_of
 from bayesirt.data.options import as_list
-from bayesirt.errors import InputError, listing, positive_number
+from bayesirt.errors import InputError, listing, option, positive_number, refused
 from bayesirt.priors.defaults import RoughScale, flat_prior, population_prior
-from bayesirt.priors.item_rows import checked
+from bayesirt.priors.item_rows import in_range
 from bayesirt.priors.parameters import Parameter
 from bayesirt.priors.prior import Prior
 from bayesirt.priors.specification import Specification
@@ -20,6 +22,10 @@ from bayesirt.prob.item import Item, curves_of
 from bayesirt.prob.population import Population, Term, fact, level_name
 
 MOST_LEVELS = 500
+_DATE = re.compile(
+    r"\d{1,4}([-/. ])(\d\d?|[^\W\d]{3,9})\1\d{1,4}\b"  # 2024-03-01, 1/3/24, 1 March 2024
+    r"|\d{4}-\d\d-\d\d|\d\d?:\d\d|[^\W\d]{3,9} \d\d?, \d{4}"  # ..T09:30, 9:30, March 1, 2024
+)
 
 
 def _levels(facts: pd.DataFrame, column: str) -> list[Hashable]:
@@ -49,20 +55,37 @@ def population_layout(
         names = [level_name(level) for level in levels]
         reference = names[0] if spec.reference is None else level_name(spec.reference)
         if reference not in names:
-            raise InputError(f"The reference {reference} is not among the groups {listing(names)}.")
+            raise InputError(
+                f"The reference {reference} is not among the groups {listing(names)}.", "reference"
+            )
         levels.insert(0, levels.pop(names.index(reference)))
         layout = replace(layout, column=spec.group, groups=tuple(levels))
     elif spec.reference is not None:
-        raise InputError("reference= needs group=.")
+        raise refused("reference", f"needs {option('group')}.")
     terms = []
     for column in [] if spec.covariates is None else as_list(spec.covariates):
         if fact(facts, column).dtype.kind in "biuf":
             terms.append(Term(column, 0, 1))
         else:
+            _require_no_dates(fact(facts, column))
             named = tuple(map(level_name, _levels(facts, column)))
             terms += [Term(column, 0, 1, level, named) for level in named[1:]]
     layout = replace(layout, terms=tuple(terms))
     return _centred(layout, facts, weights) if layout.structured else layout
+
+
+def _require_no_dates(values: pd.Series) -> None:
+    """Refuse to give each date its own coefficient, unless a Categorical asks for that."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return
+    cells = [label_of(cell) for cell in values.drop_duplicates()[:MOST_LEVELS]]
+    if len(cells) > 2 and (values.dtype.kind in "mM" or all(map(_DATE.match, cells))):
+        raise InputError(
+            f"The covariate {values.name} holds dates or times, such as {cells[0]}. Give it as a "
+            "number, such as an age or days since the start. For a term for each value, make it "
+            "a Categorical, or give the values names.",
+            "covariates",
+        )
 
 
 def _centred(layout: Population, facts: pd.DataFrame, weights: Floats | None) -> Population:
@@ -107,7 +130,7 @@ def population_rows(
     flat = spec.priors == "flat"
 
     def row(name: str, level: str, default: Prior | float) -> Parameter:
-        return checked(Parameter(name, stated.get(name, default), level=level))
+        return in_range(Parameter(name, stated.get(name, default), level=level))
 
     def usual(name: str) -> Prior:
         return flat_prior(name, rough=rough) if flat else population_prior(name, rough)
@@ -118,7 +141,7 @@ def population_rows(
         row("mean", names[0], usual("mean")) if anchored else Parameter("mean", 0.0, level=names[0])
     ]
     rows += [row("mean", name, usual("mean")) for name in names[1:]]
-    rows.append(checked(Parameter("sigma", sigma)))
+    rows.append(in_range(Parameter("sigma", sigma)))
     rows += [
         row("sd", name, usual("sigma" if isinstance(sigma, Prior) else "sd")) for name in names[1:]
     ]
@@ -140,16 +163,16 @@ def rough_scale(
     return RoughScale(0, 1 / float(np.median(fixed_slopes)) if fixed_slopes else 1)
 
 
-def _sigma(option: Any, stated: Any, slopes: list[Parameter], anchored: bool, usual: Prior) -> Any:
+def _sigma(given: Any, stated: Any, slopes: list[Parameter], anchored: bool, usual: Prior) -> Any:
     """Return the prior or the value of the reference population's SD."""
     fixed = [row.item for row in slopes if not row.free]
-    if option not in (None, "free"):
+    if given not in (None, "free"):
         if stated is not None:
             raise InputError("sigma is given both as an argument and among the priors. Keep one.")
-        return positive_number('sigma, unless it is "free",', option)
+        return positive_number("sigma", given)
     if stated is not None and not isinstance(stated, Prior):
         return stated
-    wanted = option == "free" or stated is not None
+    wanted = given == "free" or stated is not None
     if wanted and not fixed:
         raise InputError(
             "sigma cannot be estimated when every slope is: both stretch the same scale. "
@@ -159,7 +182,9 @@ def _sigma(option: Any, stated: Any, slopes: list[Parameter], anchored: bool, us
         return stated or usual
     if fixed:
         raise InputError(
-            f"The slopes of {listing(fixed, 5)} are fixed and others are free. Say sigma=1 to fix "
-            'the SD of ability as well, or sigma="free" to let those slopes set the unit.'
+            f"The slopes of {listing(fixed, 5)} are fixed and others are free. Say "
+            f"{option('sigma', 1)} to fix the SD of ability as well, or {option('sigma', 'free')} "
+            "to let those slopes set the unit.",
+            "sigma",
         )
     return 1.0

@@ -16,7 +16,15 @@ from bayesirt.data.options import as_list, by_item, choose_items
 from bayesirt.data.responses import Responses, from_scores
 from bayesirt.data.survey import sampling_design, sampling_weights
 from bayesirt.data.wide import read_responses
-from bayesirt.errors import InputError, listing, positive_number, warn, whole_number
+from bayesirt.errors import (
+    InputError,
+    listing,
+    option,
+    refused,
+    warn,
+    whole_number,
+    wrong,
+)
 from bayesirt.priors.anchors import (
     Anchors,
     anchor_rows,
@@ -55,17 +63,19 @@ def without_data(
 
 def facts_named(spec: Specification) -> list[str]:
     """Return the columns that a specification uses as facts about persons."""
-    named = [spec.group, *as_list(spec.covariates), spec.weights, spec.clusters, spec.strata]
-    return [name for name in named if isinstance(name, str)]
+    return _texts(spec.group, *as_list(spec.covariates), spec.weights, spec.clusters, spec.strata)
+
+
+def _texts(*values: Any) -> list[str]:
+    return [value for value in values if isinstance(value, str)]
 
 
 def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Problem:
     """Read the data if need be, state the model in full, and warn of what deserves a look."""
     if isinstance(spec.priors, str) and spec.priors == "flat" and not allow_flat:
-        raise InputError('priors="flat" is improper, so there is no posterior. Use fit_mode.')
-    if not isinstance(spec.equivalent_groups, bool | None):
         raise InputError(
-            f"equivalent_groups must be True or False, not {spec.equivalent_groups!r}."
+            f"{option('priors', 'flat')} is improper, so there is no posterior. Use fit_mode.",
+            "priors",
         )
     anchors = anchors_from(spec.anchors, spec.anchor_items)
     data, design = _responses(source, spec, anchors)
@@ -87,6 +97,7 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
             "The anchors state no population, and lie far from a standard one, so scores are "
             "referred to this sample. Give the anchors their mu and sigma."
         )
+    notes += _too_few_items(table)
     problem = Problem(
         table,
         data,
@@ -97,6 +108,7 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
         held=tuple(anchors.items) if anchors else (),
         held_draws=anchors.known.curves if anchors and anchors.known.draws > 1 else None,
         inherited=reference,
+        design_columns=tuple(_texts(spec.weights, spec.clusters, spec.strata)),
     )
     if table.layout.column is not None:
         require_linked_groups(table, problem.answered_by_group)
@@ -105,6 +117,18 @@ def pose(source: Any, spec: Specification, *, allow_flat: bool = False) -> Probl
     for note in notes:
         warn(note)
     return problem
+
+
+def _too_few_items(table: ParameterTable) -> list[str]:
+    """Say so if more slopes and SDs are estimated than there are correlations between items."""
+    count = len(table.items)
+    scales = sum(row.name in ("a", "sigma") for row in table.free_rows)
+    if scales <= count * (count - 1) // 2 or count > 2:
+        return []
+    return [
+        f"It takes three items to tell how steep each is, so the slopes of {listing(table.items)} "
+        "rest on the prior. Add items, or fix the slopes."
+    ]
 
 
 def _table(
@@ -141,7 +165,7 @@ def _table(
     rows += population_rows(layout, slopes, spec, stated, rough=rough, anchored=bool(anchors))
     had = {row.name for row in rows if row.free or row.prior == stated.get(row.name)}
     if unused := stated.keys() - had - set(_ITEM_PARAMETERS):
-        raise InputError(f"priors= names {listing(unused)}, which this model does not have.")
+        raise refused("priors", f"names {listing(unused)}, which this model does not have.")
     if spec.pooling:
         rows = pooled(rows, spec, stated, data.options)
     takers = takers_of(data, layout.membership(data.facts), layout, weights)
@@ -173,13 +197,16 @@ def _responses(
         return anchors.matched(data) if anchors else data, ItemTable()
     design = read_item_table(spec.item_table)
     if clash := [name for name in facts_named(spec) if name in source.codings]:
-        raise InputError(f"{listing(clash)} was read as an item. Read it with facts={clash}.")
+        raise InputError(
+            f"{listing(clash)} was read as an item. Read it with {option('facts', clash)}.", "facts"
+        )
     chosen = choose_items(source.items, None, design)
     for item in {*design.key, *design.reverse}:
         if not source.codings[item].declared:
             raise InputError(
                 f"The item table has a key or reverse for {item}, but the data was read without "
-                "it. Pass item_table= when reading."
+                f"it. Pass {option('item_table')} when reading.",
+                "item_table",
             )
     counts = {item: n for item, n in design.categories.items() if isinstance(n, int)}
     codings = {
@@ -199,7 +226,7 @@ def _families(
     named |= {item: known.family for item, known in anchors.items()}
     if lacking := [item for item in data.items if item not in named]:
         which = "the items" if len(lacking) == len(data.items) else listing(lacking)
-        raise InputError(f"Name a family for {which}: one of {', '.join(FAMILIES)}.")
+        raise InputError(f"Name a family for {which}: one of {', '.join(FAMILIES)}.", "family")
     families = {item: family_named(named[item]) for item in data.items}
     wide = [
         item for item in families if families[item].binary and data.codings[item].categories > 2
@@ -211,7 +238,9 @@ def _families(
         raise InputError(
             f"The {families[wide[0]].name} is for two categories, but these have more: "
             f"{listing(wide)} ({wide[0]} has {codes}). Use GRM, PCM or GPCM; or mark missing "
-            "codes with missing=; or leave out columns that are not items with items=."
+            f"codes with {option('missing')}; or leave out columns that are not items with "
+            f"{option('items')}.",
+            "family",
         )
     return families
 
@@ -220,9 +249,14 @@ def _scaling(
     stated: float | None, families: Mapping[str, Family], anchors: Mapping[str, Item]
 ) -> float:
     values = {known.D for known in anchors.values() if "D" in known.parameters}
-    values |= set() if stated is None else {positive_number("D", stated)}
+    if stated is not None and not 0.01 <= stated <= 100:
+        raise wrong("D", "from 0.01 to 100, such as 1.702", stated)
+    values |= set() if stated is None else {float(stated)}
     if len(values) > 1:
-        raise InputError(f"A fit has one D, but the anchors and D= have {listing(sorted(values))}.")
+        raise InputError(
+            f"A fit has one D, but the anchors and {option('D')} have {listing(sorted(values))}.",
+            "D",
+        )
     D = values.pop() if values else 1.0
     if D != 1 and not any("D" in family.parameters for family in families.values()):
         raise InputError(
@@ -237,10 +271,7 @@ def _stated_priors(
     """Return the user's priors, with those of a, b, c and d item by item."""
     if spec.priors is None or spec.priors == "flat":
         return {}
-    if not isinstance(spec.priors, Mapping):
-        raise InputError(
-            f'priors must be a mapping such as {{"c": 0.25}}, or "flat", not {spec.priors!r:.60}.'
-        )
+    assert isinstance(spec.priors, Mapping)
     stated = dict(spec.priors)
     for name in stated.keys() & _ITEM_PARAMETERS:
         owners = [item for item, family in families.items() if name in family.parameters]
@@ -252,8 +283,8 @@ def _stated_priors(
         ]
         if lacking or not owners:
             item = (lacking or list(families))[0]
-            raise InputError(
-                f"priors= names {name}, which {item}, a {families[item].name} item, lacks."
+            raise refused(
+                "priors", f"names {name}, which {item}, a {families[item].name} item, lacks."
             )
         stated[name] = by_item(stated[name], owners, f"The prior of {name}", everything)
     stepped = [item for item, family in families.items() if family.per_step == "d"]

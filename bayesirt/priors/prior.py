@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
-from bayesirt.errors import InputError, interval_ends, listing, positive_number, whole_number
+from bayesirt.errors import InputError, interval_ends, listing, positive_number, whole_number, wrong
 from bayesirt.priors.distributions import DISTRIBUTIONS, Kernel
+from bayesirt.prob.abilities import as_numbers
 
 _BY_SPELLING = {name.casefold(): name for name in DISTRIBUTIONS}
 
@@ -46,7 +48,8 @@ class Prior:
         name = _BY_SPELLING.get(str(distribution).casefold())
         if name is None:
             raise InputError(
-                f"Unknown distribution {distribution!r}. Choose from {', '.join(DISTRIBUTIONS)}."
+                f"Unknown distribution {distribution!r}. Choose from {', '.join(DISTRIBUTIONS)}.",
+                "distribution",
             )
         object.__setattr__(self, "distribution", name)
         object.__setattr__(self, "arguments", tuple(_checked(name, parameters).items()))
@@ -54,6 +57,7 @@ class Prior:
             raise InputError(f"{self.formula} needs lower below upper.")
 
     @classmethod
+    @checked
     def guessing(cls, options: int, strength: float = 20) -> Prior:
         """Make a prior for c whose mode is the chance of a blind guess.
 
@@ -74,6 +78,7 @@ class Prior:
         return cls("Beta", alpha=right + 1, beta=strength - right + 1)
 
     @classmethod
+    @checked
     def between(
         cls, lower: float, upper: float, prob: float = 0.9, distribution: str = "Beta"
     ) -> Prior:
@@ -95,9 +100,7 @@ class Prior:
         low, high = interval_ends(prob)
         ranges = {"Beta": (0, 1), "Normal": (-math.inf, math.inf), "LogNormal": (0, math.inf)}
         if distribution not in ranges:
-            raise InputError(
-                f"distribution must be one of {listing(ranges)}, not {distribution!r}."
-            )
+            raise wrong("distribution", f"one of {listing(ranges)}", distribution)
         least, most = ranges[distribution]
         if not least < lower < upper < most:
             raise InputError(
@@ -168,7 +171,7 @@ class Prior:
 
     def pdf(self, x: ArrayLike) -> Floats:
         """Compute the density at `x`."""
-        return np.asarray(self.scipy.pdf(x))
+        return np.asarray(self.scipy.pdf(as_numbers("x", x)))
 
     @property
     def formula(self) -> str:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from bayesirt.arrays import Bools, Floats, Ints
 from bayesirt.data.responses import Responses
@@ -46,6 +48,8 @@ class Problem:
         Their scale and prior.
     backwards : tuple of str or None
         The items that run against the rest, once they have been looked for.
+    design_columns : tuple of str
+        The person variables that gave the weights, clusters and strata.
     """
 
     table: ParameterTable
@@ -58,6 +62,27 @@ class Problem:
     held_draws: Curves | None = None
     inherited: Reference | None = None
     backwards: tuple[str, ...] | None = None
+    design_columns: tuple[str, ...] = ()
+
+    def with_facts(self, others: Collection[str]) -> Problem:
+        """Keep the person variables that the model uses, and some others."""
+        layout, facts = self.table.layout, self.data.facts
+        kept = {layout.column, *(t.column for t in layout.terms), *self.design_columns, *others}
+        return replace(self, data=replace(self.data, facts=facts.loc[:, facts.columns.isin(kept)]))
+
+    def without_persons(self) -> Problem:
+        """Keep the model and the items' coding, and nothing about anyone."""
+        nobody, data = pd.RangeIndex(0), self.data.take(slice(0))
+        data = replace(data, persons=nobody, facts=pd.DataFrame(index=nobody), choices=None)
+        return replace(self, data=data, weights=None, design=None, design_columns=())
+
+    def require_persons(self) -> None:
+        """Refuse a fit that was saved without them."""
+        if not len(self.data):
+            raise InputError(
+                "This fit was saved without its persons, so it can only describe the items and "
+                "score new responses. Give those, or open a fit that has its persons."
+            )
 
     @cached_property
     def members(self) -> Membership:
@@ -116,6 +141,7 @@ class Problem:
 
     def require_proper(self) -> None:
         """Refuse priors that have no posterior, and a model with nothing to estimate."""
+        self.require_persons()
         if not self.table.free_rows:
             raise InputError("Every parameter is fixed, so there is nothing to estimate.")
         for row in self.table.free_rows:

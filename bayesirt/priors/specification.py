@@ -7,8 +7,11 @@ import tomllib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, get_type_hints
 
+import pandas as pd
+
+from bayesirt.arguments import require
 from bayesirt.data.options import Names
 from bayesirt.data.reading.delimited import read_text
 from bayesirt.errors import InputError, listing
@@ -74,11 +77,14 @@ def specify(family: Families | None, options: DifOptions) -> Specification:
     given: dict[str, Any] = {"family": family, **options}
     given = {name: value for name, value in given.items() if value is not None}
     base = read_specification(given.pop("spec")) if "spec" in given else Specification()
-    if unknown := given.keys() - _FIELDS:
-        raise TypeError(f"Unexpected keyword {listing(unknown)}. A model takes {listing(_FIELDS)}.")
+    if isinstance(given.get("priors"), pd.Series):
+        given["priors"] = given["priors"].to_dict()
     if isinstance(base.priors, Mapping) and isinstance(given.get("priors"), Mapping):
         given["priors"] = {**base.priors, **given["priors"]}
-    return replace(base, **given)
+    spec = replace(base, **given)
+    for name, hint in get_type_hints(Specification).items():
+        require(name, getattr(spec, name), hint)
+    return spec
 
 
 def read_specification(path: str | os.PathLike[str]) -> Specification:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesirt.arrays import Floats, chunks
-from bayesirt.errors import InputError
+from bayesirt.errors import refused, wrong
 
 _CELLS = 65_536  # working arrays of this size stay in the processor's cache
 
@@ -16,7 +16,7 @@ def as_numbers(name: str, value: object) -> Floats:
     try:
         return np.asarray(value, dtype=float)
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be a number or numbers, not {value!r:.60}.") from None
+        raise wrong(name, "a number or numbers", value) from None
 
 
 def over_abilities(
@@ -39,7 +39,7 @@ def over_abilities(
     """
     abilities = as_numbers("theta", theta)
     if np.isinf(abilities).any():
-        raise InputError("theta must be finite.")
+        raise refused("theta", "must be finite.")
     flat = abilities.ravel()
     result = np.empty((*lead, flat.size))
     for piece in chunks(flat.size, max(_CELLS // width, 64)):

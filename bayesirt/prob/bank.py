@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats, chunks
 from bayesirt.codes import Coding, marked_scored
 from bayesirt.errors import InputError, listing, positive_number, whole_number
@@ -27,6 +28,12 @@ from bayesirt.prob.item import Item, curves_of
 from bayesirt.prob.patterns import pattern_rows
 from bayesirt.prob.population import Population
 from bayesirt.prob.table_columns import lowest_code, scale_columns, scale_from
+
+
+class UnknownItem(InputError, KeyError):
+    """A label that a bank lacks."""
+
+    __str__ = ValueError.__str__  # a KeyError would quote the message
 
 
 class ItemBank(Mapping[str, Item]):
@@ -51,13 +58,14 @@ class ItemBank(Mapping[str, Item]):
     0.428
     """
 
+    @checked
     def __init__(
         self,
         items: Mapping[str, Item] | Iterable[Item],
         sigma: float = 1,
         *,
         mu: float = 0,
-        lowest: int | None = None,
+        lowest: float | None = None,
     ) -> None:
         if not isinstance(items, Mapping):
             items = {f"Q{number}": item for number, item in enumerate(items, start=1)}
@@ -119,13 +127,14 @@ class ItemBank(Mapping[str, Item]):
         return self._ability.to_frame()
 
     @classmethod
+    @checked
     def from_frame(
         cls,
         table: pd.DataFrame,
         sigma: float | None = None,
         *,
         family: str | None = None,
-        lowest: int | None = None,
+        lowest: float | None = None,
     ) -> ItemBank:
         """Read a table of the form that `to_frame` writes, or the coefficients from R's mirt.
 
@@ -223,6 +232,7 @@ class ItemBank(Mapping[str, Item]):
 
         return over_abilities(at, theta, 2, rows.shape[:-1])
 
+    @checked
     def simulate(
         self,
         persons: int | None = None,
@@ -261,7 +271,16 @@ class ItemBank(Mapping[str, Item]):
         return marked_scored(frame, self.codings)
 
     def __getitem__(self, label: str) -> Item:
-        return self._items[label]
+        if label in self:
+            return self._items[label]
+        several = " For several, use ItemBank({label: bank[label] for label in labels})."
+        raise UnknownItem(
+            f"The bank has no item {label!r:.60}. Its items are {listing(self, 6)}."
+            + several * isinstance(label, list | tuple)
+        )
+
+    def __contains__(self, label: object) -> bool:
+        return isinstance(label, str) and label in self._items
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._items)

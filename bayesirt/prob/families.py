@@ -69,4 +69,6 @@ def family_named(name: object) -> Family:
     try:
         return _BY_SPELLING[str(name).strip().casefold()]
     except KeyError:
-        raise InputError(f"Unknown family {name!r}. Choose from {', '.join(FAMILIES)}.") from None
+        raise InputError(
+            f"Unknown family {name!r}. Choose from {', '.join(FAMILIES)}.", "family"
+        ) from None

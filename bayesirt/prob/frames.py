@@ -12,10 +12,18 @@ from bayesirt.errors import InputError, listing
 from bayesirt.prob.families import FAMILIES, NEUTRAL, family_named
 from bayesirt.prob.item import Item
 from bayesirt.prob.mirt import is_from_mirt, translated
-from bayesirt.prob.table_columns import CODING_COLUMNS, coding_cells, coding_from
+from bayesirt.prob.table_columns import CODING_COLUMNS, SCALE_COLUMNS, coding_cells, coding_from
 
 _STEP = re.compile(r"([bd])(\d+)")
-_FOREIGN = re.compile(r"intercept\d*|[ABC]|B\d+")  # parameters under other conventions
+_OURS = re.compile(r"[abcdD]|[bd]\d+")
+_LABELS = ("item_id", "itemid", "item.id", "item id", "", "unnamed: 0", "id", "name", "label")
+_FAMILY = ("family", "model", "itemtype")
+# Parameters under other conventions. The letters n, p and r stand for classical statistics.
+_FOREIGN = re.compile(
+    r"(log.?)?((?![npr])[a-z]|intercept|slope|discrim\w*|dscrmn|diff\w*|dffclt|guess\w*|gussng|slip\w*"
+    r"|lower|upper|asym\w*|location|thresholds?|steps?|alpha|beta|gamma|delta|tau|xsi)[._ ]?\d*",
+    re.IGNORECASE,
+)
 
 
 def items_to_frame(items: Mapping[str, Item]) -> pd.DataFrame:
@@ -36,7 +44,7 @@ def items_to_frame(items: Mapping[str, Item]) -> pd.DataFrame:
 
 def with_our_names(table: pd.DataFrame) -> pd.DataFrame:
     """Trim the columns' names, and lower their case where that changes no meaning."""
-    table = table.rename(columns=lambda name: str(name).strip())
+    table = typed = table.rename(columns=lambda name: str(name).strip())
     table = table.rename(
         columns=lambda name: (
             name.lower() if len(name) > 3 or name.lower() in ("key", "mu") else name
@@ -49,12 +57,45 @@ def with_our_names(table: pd.DataFrame) -> pd.DataFrame:
     if table.columns.has_duplicates:
         twice = table.columns[table.columns.duplicated()]
         raise InputError(f"The item table has more than one column named {listing(twice)}.")
-    if foreign := list(filter(_FOREIGN.fullmatch, table)):
-        raise InputError(
-            f"The item table has the columns {listing(foreign)}, which would be ignored. "
-            "Parameters go in a, b, c, d, b1.., d1.. and D, where d is never an intercept."
-        )
+    heading = label_column(table)
+    stated = next((name for name in _FAMILY if name in table), None)
+    table = table.rename(columns={heading: "item", stated: "family"})
+    _require_all_read(table, dict(zip(table.columns, typed.columns, strict=True)))
     return table
+
+
+def label_column(table: pd.DataFrame) -> str | None:
+    """Return the column that labels the items, unless the index does or nothing does."""
+    names = {str(name).lower(): name for name in table}
+    wanted = ("item", *_LABELS) if table.index.dtype.kind == "i" else ("item", _LABELS[0])
+    return next((names[name] for name in wanted if name in names), None)
+
+
+def _require_all_read(table: pd.DataFrame, typed: Mapping[str, str]) -> None:
+    """Refuse a column that would be left aside, though it seems to hold parameters or labels."""
+    known = {"item", "family", "lowest", "reverse", "options", *CODING_COLUMNS, *SCALE_COLUMNS}
+    unread = [
+        n for n in table if n not in known and not _OURS.fullmatch(n) and not is_from_mirt([n])
+    ]
+    unread = [name for name in unread if table[name].notna().any()]
+    numbers = [name for name in unread if pd.to_numeric(table[name], errors="coerce").notna().any()]
+    from_mirt = is_from_mirt(table.columns)
+    fractional = [n for n in numbers if (pd.to_numeric(table[n], errors="coerce") % 1 > 0).any()]
+    if foreign := [n for n in numbers if _FOREIGN.fullmatch(n) or (from_mirt and n in fractional)]:
+        raise InputError(
+            f"The item table has the columns {listing(map(typed.get, foreign))}, which would be "
+            "ignored. Parameters go in a, b, c, d, b1.., d1.. and D, where d is never an "
+            "intercept. Rename them, or remove them if they are not parameters.",
+            "table",
+        )
+    if "item" not in table and isinstance(table.index, pd.RangeIndex) and len(table) > 1:
+        for name in unread:
+            if name not in numbers and table[name].astype(str).is_unique:
+                raise InputError(
+                    f"The item table has no column item, but {typed[name]} seems to label its "
+                    "rows. Rename it item, or remove it to call the items Q1, Q2 and so on.",
+                    "table",
+                )
 
 
 def items_from_frame(table: pd.DataFrame, family: str | None = None) -> dict[str, Item]:
@@ -71,7 +112,7 @@ def items_from_frame(table: pd.DataFrame, family: str | None = None) -> dict[str
             raise InputError(f"Item {label} has two rows in the item table. Keep one.")
         try:
             cells = {name: cell for name, cell in row.items() if pd.notna(cell)}
-            item = _item(translated(cells) if from_mirt else cells, family)
+            item = _item(translated(cells, family) if from_mirt else cells, family)
             coding = coding_from(cells, item.categories)
             items[label] = item if coding is None else item.coded(coding)
         except InputError as error:

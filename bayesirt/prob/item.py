@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
 from bayesirt.codes import Coding
 from bayesirt.errors import InputError, listing, positive_number
@@ -233,6 +234,7 @@ class Item:
         curves = curves_of([self])
         return over_abilities(lambda at: curves.information(at)[0], theta, self.categories)
 
+    @checked
     def crossings(self, other: Item) -> Floats:
         """Find where this item's curve crosses another's.
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesirt.errors import InputError, listing
+from bayesirt.errors import InputError, listing, option
 
 _NAMES = re.compile(r"a\d+|ak\d+|g|u")
 
@@ -16,7 +16,7 @@ def is_from_mirt(columns: Iterable[str]) -> bool:
     return any(map(_NAMES.fullmatch, columns))
 
 
-def translated(cells: dict[str, Any]) -> dict[str, Any]:
+def translated(cells: dict[str, Any], family: str | None) -> dict[str, Any]:
     """Return a row's filled cells under our names, with D = 1 as in mirt.
 
     The table is ``coef(model, simplify = TRUE)$items``, with or without ``IRTpars = TRUE``.
@@ -26,6 +26,11 @@ def translated(cells: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"it has the slopes {listing(others)}, so more than one dimension.")
     if clashing := cells.keys() & ({"a", "b", "c", "D"} if "a1" in cells else {"c", "d", "D"}):
         raise InputError(f"it mixes mirt's columns with {listing(sorted(clashing))}.")
+    if {"a1", "d"} <= cells.keys() and not (family or cells.keys() & {"g", "u", "family"}):
+        raise InputError(
+            "it has a1 and d but no g or u, as mirt's ideal-point items do, which have no "
+            f"counterpart here. If it is a 2PL item, say {option('family', '2PL')}."
+        )
     lower, upper = cells.pop("g", 0), cells.pop("u", 1)
     if "a1" in cells:
         slope = cells["a"] = float(cells.pop("a1"))

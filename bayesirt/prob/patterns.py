@@ -6,13 +6,14 @@ from numpy.typing import ArrayLike
 
 from bayesirt.arrays import Floats, Ints
 from bayesirt.errors import InputError, listing
+from bayesirt.frames import as_pandas
 from bayesirt.prob.abilities import as_numbers
 from bayesirt.prob.curves import Curves
 
 
 def pattern_rows(patterns: ArrayLike, items: list[str], curves: Curves) -> Ints:
     """Return the table row of each response, and -1 where there is none."""
-    if isinstance(patterns, pd.Series | pd.DataFrame):
+    if isinstance(patterns := as_pandas(patterns), pd.Series | pd.DataFrame):
         patterns = _in_item_order(patterns, items)
     if isinstance(patterns, np.ma.MaskedArray):
         patterns = np.ma.filled(patterns.astype(float), np.nan)

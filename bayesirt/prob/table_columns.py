@@ -15,6 +15,7 @@ from bayesirt.prob.calibration import Reference
 from bayesirt.prob.population import Population
 
 CODING_COLUMNS = ("categories", "key", "missing", "omitted_wrong")
+SCALE_COLUMNS = ("mu", "sigma", "population", *Reference._fields)
 
 
 def _joined(codes: Iterable[Code]) -> str:

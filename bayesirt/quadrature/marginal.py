@@ -4,12 +4,14 @@ from typing import Any
 
 import pandas as pd
 
+from bayesirt.arguments import checked
 from bayesirt.data.sources import calibration_of, responses_for
 from bayesirt.prob.bank import ItemBank
 from bayesirt.quadrature.grids import choose_grid, likelihood_of
 from bayesirt.quadrature.patterns import compress
 
 
+@checked
 def marginal_loglik(bank: ItemBank, data: Any) -> pd.Series:
     """Compute each person's marginal log-likelihood.
 

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
+from bayesirt.arguments import checked
 from bayesirt.checks.comparison import (
     compare_parameters,
     loo,
@@ -21,8 +22,8 @@ from bayesirt.checks.comparison import (
     ranked,
     require_same_data,
 )
-from bayesirt.data.writing import replacing
 from bayesirt.errors import ConvergenceWarning
+from bayesirt.files import write_whole
 from bayesirt.inference.result import Fit
 from bayesirt.priors.describing import describe_model, describe_priors
 from bayesirt.reporting.evidence import Evidence, gather, reliability_in_words
@@ -50,6 +51,7 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
+@checked
 def report(
     fits: Fit | Mapping[str, Fit] | Sequence[Fit],
     path: str | os.PathLike[str],
@@ -108,8 +110,7 @@ def report(
             **_tables(evidence),
         )
     )
-    with replacing(path) as scratch:
-        scratch.write_text(page, "utf-8")
+    write_whole(path, page.encode())
     return Path(path)
 
 

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
+from bayesirt.arguments import checked
 from bayesirt.errors import InputError, interval_ends, positive_number
 
 
+@checked
 def pool_analysis(
     values: pd.DataFrame,
     analysis: Callable[[pd.Series], Any],

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
 from bayesirt.data.responses import Responses
-from bayesirt.data.sources import Source, calibration_of, responses_for
-from bayesirt.errors import InputError, interval_ends, whole_number
+from bayesirt.data.sources import IdColumn, Source, calibration_of, responses_for
+from bayesirt.errors import InputError, interval_ends, option, whole_number
 from bayesirt.prob.calibration import Calibration
 from bayesirt.quadrature.grids import likelihood_of
 from bayesirt.quadrature.likelihood import moments
@@ -22,6 +23,7 @@ METHODS = ("EAP", "MAP", "ML", "WLE")
 _EAP_DRAWS, _PEAK_DRAWS = 500, 40
 
 
+@checked
 def score(
     source: Source,
     data: Any = None,
@@ -30,7 +32,7 @@ def score(
     prob: float = 0.9,
     scale: Scale | None = None,
     own_population: bool = False,
-    id: str | None = None,
+    id: IdColumn = None,
 ) -> pd.DataFrame:
     """Estimate each person's ability.
 
@@ -61,7 +63,7 @@ def score(
         as for a perfect score, ML gives ±inf.
     """
     if str(method).upper() not in METHODS:
-        raise InputError(f"Unknown method {method!r}. Choose from {', '.join(METHODS)}.")
+        raise InputError(f"Unknown method {method!r}. Choose from {', '.join(METHODS)}.", "method")
     ends = np.array(interval_ends(prob))
     known, responses = _prepared(source, data, id, own_population=own_population)
     if method.upper() == "EAP":
@@ -75,7 +77,7 @@ def score(
 
 
 def _prepared(
-    source: Source, data: Any, id: str | None, *, own_population: bool
+    source: Source, data: Any, id: IdColumn, *, own_population: bool
 ) -> tuple[Calibration, Responses]:
     """Return the calibration with the prior that is asked for, and the responses to its items."""
     known = calibration_of(source)
@@ -86,8 +88,10 @@ def _prepared(
         known.population.membership(responses.facts)
     except InputError as error:
         raise InputError(
-            f"{error} Each person's own population needs it; own_population=False gives everyone "
-            "one prior, which shrinks the differences between them."
+            f"{error} Each person's own population needs it; "
+            f"{option('own_population', False)} gives everyone one prior, which shrinks the "
+            "differences between them.",
+            "own_population",
         ) from None
     return known, responses
 
@@ -140,6 +144,7 @@ def draw_abilities(known: Calibration, data: Responses, rng: np.random.Generator
     return theta
 
 
+@checked
 def plausible_values(
     source: Source,
     data: Any = None,
@@ -148,7 +153,7 @@ def plausible_values(
     *,
     scale: Scale | None = None,
     own_population: bool = True,
-    id: str | None = None,
+    id: IdColumn = None,
 ) -> pd.DataFrame:
     """Draw abilities from each person's posterior, for analyses that treat them as imputed.
 

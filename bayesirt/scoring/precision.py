@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats, chunks
 from bayesirt.data.options import Names
 from bayesirt.data.sources import Source, calibration_of, fitted_data, responses_for
-from bayesirt.errors import interval_ends
+from bayesirt.errors import interval_ends, refused
 from bayesirt.prob.abilities import as_numbers
 from bayesirt.prob.calibration import Calibration
 from bayesirt.prob.curves import TINY, Curves
@@ -35,6 +36,7 @@ def sum_score_likelihood(curves: Curves, theta: Floats) -> Floats:
     return total
 
 
+@checked
 def sum_score_table(
     source: Source, items: Names | None = None, *, prob: float = 0.9, scale: Scale | None = None
 ) -> pd.DataFrame:
@@ -96,6 +98,7 @@ def information_draws(known: Calibration, theta: Floats) -> Floats:
     )
 
 
+@checked
 def conditional_se(
     source: Source,
     theta: ArrayLike | None = None,
@@ -123,12 +126,15 @@ def conditional_se(
     known = calibration_of(source, items).pooled().thinned(_DRAWS)
     usual = known.population.mean.mean() + known.population.sd.mean() * np.linspace(-4, 4, 33)
     abilities = usual if theta is None else as_numbers("theta", theta).ravel()
+    if not len(abilities):
+        raise refused("theta", "is empty.")
     se = np.maximum(information_draws(known, abilities), TINY) ** -0.5
     columns = np.vstack([abilities, se.mean(axis=0), np.quantile(se, interval_ends(prob), axis=0)])
     table = pd.DataFrame(columns.T, columns=["theta", "se", "lower", "upper"])
     return reported(table, scale, known.reference, spreads=("se", "lower", "upper"))
 
 
+@checked
 def reliability(
     source: Source, data: Any = None, items: Names | None = None, *, prob: float = 0.9
 ) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bayesirt.errors import InputError, positive_number
+from bayesirt.errors import positive_number, wrong
 from bayesirt.prob.abilities import as_numbers
 from bayesirt.prob.calibration import Reference
 
@@ -23,7 +23,7 @@ def reported(
         return table
     numbers = as_numbers("scale", scale)
     if numbers.shape != (2,) or not np.isfinite(numbers).all():
-        raise InputError(f"scale must be a mean and an SD, such as (500, 100), not {scale!r}.")
+        raise wrong("scale", "a mean and an SD, such as 500 and 100", scale)
     stretch = positive_number("The SD of the scale", float(numbers[1])) / reference.unit
     shift = numbers[0] - stretch * reference.origin
     return table * stretch + np.where(table.columns.isin(spreads), 0, shift)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from bayesirt.arguments import checked
 from bayesirt.data.options import Names, select
-from bayesirt.errors import InputError, interval_ends
+from bayesirt.errors import InputError, interval_ends, refused
 from bayesirt.inference.fitting import problem_from
 from bayesirt.inference.result import Fit
 from bayesirt.inference.sampling import Sampler
@@ -68,6 +69,7 @@ class Dif:
         return f"{self.fit.diagnostics}\n\n{shown.round(3).to_string(index=False, max_rows=60)}"
 
 
+@checked
 def dif(
     data: Any,
     family: Families | None = None,
@@ -101,8 +103,9 @@ def dif(
     if isinstance(data, Fit) and (family is not None or model):
         raise InputError("A Fit already states its model. To state another, pass fit.data.")
     problem = data.problem if isinstance(data, Fit) else problem_from(data, specify(family, model))
+    problem.require_persons()
     if problem.table.layout.column is None:
-        raise InputError("DIF compares groups, so name the column that holds them with group=.")
+        raise refused("group", "must name the column that holds the groups for DIF to compare.")
     shared = (
         [] if anchor_items is None else select(anchor_items, problem.table.items, "anchor_items")
     )

@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -65,3 +66,11 @@ def replicate(job: Replication) -> pd.DataFrame:
         .iloc[:, :6]
         .assign(truth=truth[table.free], rank=ranks, converged=fit.converged)
     )
+
+
+def kept_in(path: Path) -> pd.DataFrame | None:
+    """Return the result of an earlier run, or None if its file is absent or damaged."""
+    try:
+        return pd.read_parquet(path, page_checksum_verification=True)
+    except (OSError, ValueError):
+        return None

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import loky
 import numpy as np
@@ -16,16 +16,17 @@ from rich.console import Console
 from rich.progress import track
 from scipy import stats
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
 from bayesirt.data.options import as_list
-from bayesirt.data.writing import replacing
 from bayesirt.density.kernels.callback import log_density
-from bayesirt.errors import ConvergenceWarning, InputError, warn, whole_number
+from bayesirt.errors import ConvergenceWarning, InputError, warn, whole_number, wrong
+from bayesirt.files import write_whole
 from bayesirt.priors.parameters import ParameterTable
 from bayesirt.priors.posing import without_data
 from bayesirt.priors.specification import Families, Specification
 from bayesirt.prob.bank import ItemBank
-from bayesirt.studies.replication import RANK_DRAWS, Replication, replicate
+from bayesirt.studies.replication import RANK_DRAWS, Replication, kept_in, replicate
 
 CELL = ["family", "persons", "items", "priors"]
 
@@ -92,6 +93,7 @@ def _uniformity(ranks: pd.Series) -> float:
     return float(stats.kstest(spread, "uniform").pvalue)
 
 
+@checked
 def simulation_study(
     family: Families | Sequence[Families],
     persons: int | Sequence[int],
@@ -101,7 +103,7 @@ def simulation_study(
     replications: int = 100,
     categories: int = 4,
     D: float | None = None,
-    sigma: Any = None,
+    sigma: float | Literal["free"] | None = None,
     draws: int = 500,
     seed: int = 0,
     executor: Executor | None = None,
@@ -148,13 +150,15 @@ def simulation_study(
             seed,
         )
     )
+    if not jobs:
+        raise InputError("A study needs a family, a number of persons and a number of items.")
     paths = [None if folder is None else Path(folder) / job.file_name for _, job in jobs]
     results: dict[int, Any] = {
-        at: pd.read_parquet(path) for at, path in enumerate(paths) if path and path.exists()
+        at: table for at, path in enumerate(paths) if path and (table := kept_in(path)) is not None
     }
     with ExitStack() as stack:
         if executor is None and len(results) < len(jobs):
-            # Numba's cache has no lock, so it is filled before the workers start.
+            # Compile once, and not in every worker.
             log_density(explicit=False)
             executor = own = loky.ProcessPoolExecutor(loky.cpu_count())
             stack.callback(own.shutdown, kill_workers=True)
@@ -176,8 +180,7 @@ def simulation_study(
             at = pending[future]
             results[at] = future.exception() or future.result()
             if (path := paths[at]) and isinstance(results[at], pd.DataFrame):
-                with replacing(path) as scratch:
-                    results[at].to_parquet(scratch)
+                write_whole(path, results[at].to_parquet(write_page_checksum=True))
 
     done, failed = [], []
     for at, (cell, job) in enumerate(jobs):
@@ -186,6 +189,8 @@ def simulation_study(
             done.append(results[at].assign(**labels)[[*labels, *results[at]]])
         else:
             failed.append(labels | {"error": repr(results[at])})
+    if not done and isinstance(results[0], InputError):
+        raise results[0]
     if not done:
         raise RuntimeError("Every replication failed.") from results[0]
     if failed:
@@ -243,7 +248,7 @@ def _on_the_scale_of(bank: ItemBank, table: ParameterTable, spec: Specification)
     rows[mean], rough = rows[mean]._replace(prior=mu), table.rough._replace(origin=mu)
     if not rows[mean + 1].free:
         if spec.sigma not in (None, sigma):
-            raise InputError(f"The true items have sigma = {sigma:g}, so sigma= must say so too.")
+            raise wrong("sigma", f"{sigma:g}, as for the true items", spec.sigma)
         rows[mean + 1], rough = rows[mean + 1]._replace(prior=sigma), rough._replace(unit=sigma)
     return replace(table, rows=tuple(rows), rough=rough)
 

@@ -9,9 +9,9 @@ import xarray as xr
 from arviz_stats import psense_summary
 from scipy.special import ndtri
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Bools, Floats
 from bayesirt.checks.comparison import log_likelihoods, patterns_of
-from bayesirt.checks.replicates import require_fit
 from bayesirt.errors import InputError
 from bayesirt.inference.result import Fit
 from bayesirt.priors.drawing import cut_quantiles, draw_stated, log_prior
@@ -23,7 +23,7 @@ CONFLICT_Z, CONFLICT_PULL = 3.0, 0.5
 
 def estimated_columns(fit: Fit, parameter: str) -> list[int]:
     """Return the columns of the draws that hold one parameter of the items."""
-    table = require_fit(fit).problem.table
+    table = fit.problem.table
     names = [table.variable(row) if row.item else "" for row in table.free_rows]
     if columns := [at for at, name in enumerate(names) if name == parameter]:
         return columns
@@ -64,6 +64,7 @@ def _spread_evenly(prior: Prior, bounds: tuple[float, float]) -> Floats:
     return cut_quantiles(prior, bounds, (np.arange(2000) + 0.5) / 2000)
 
 
+@checked
 def prior_influence(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     """Set each item's posterior beside its prior.
 
@@ -114,6 +115,7 @@ def prior_influence(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     )
 
 
+@checked
 def power_scaling(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     """Run ArviZ's check of how the posterior moves as a prior or the data is weighted more.
 

@@ -6,6 +6,7 @@ from scipy.interpolate import Akima1DInterpolator
 from scipy.special import logsumexp, ndtri, softmax
 from scipy.stats import binom
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Bools, Floats
 from bayesirt.errors import whole_number
 from bayesirt.priors.defaults import default_prior
@@ -29,6 +30,7 @@ def simulated_counts(item: Item, persons: int, seed: int) -> tuple[Floats, Float
     return theta, right, sizes - right
 
 
+@checked
 def guessing_posterior(item: Item, prior: Prior, persons: int, seed: int = 0) -> pd.DataFrame:
     """Simulate answers to one item, and see what they say about c.
 

@@ -6,6 +6,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
 from bayesirt.errors import interval_ends, whole_number
 from bayesirt.priors.drawing import draw_prior
@@ -39,6 +40,7 @@ class PriorPredictive:
         return str(self.scores().round(3).to_string(index=False))
 
 
+@checked
 def prior_predictive(
     family: Families | None = None,
     items: int = 20,

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from bayesirt.arguments import checked
 from bayesirt.checks.comparison import compare_parameters, loo
 from bayesirt.inference.result import Fit
 from bayesirt.inference.sampling import Sampler
-from bayesirt.priors.item_rows import checked
+from bayesirt.priors.item_rows import in_range
 from bayesirt.priors.prior import Prior
 from bayesirt.scoring.persons import score
 from bayesirt.teaching.influence import estimated_columns
@@ -42,6 +43,7 @@ class Sensitivity:
         return str(self.table.round(3).to_string())
 
 
+@checked
 def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> Sensitivity:
     """Refit with other priors on c, keeping all else.
 
@@ -57,20 +59,21 @@ def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> 
     -------
     Sensitivity
     """
+    stated = {} if priors is None else dict(priors)
     guessed, table = estimated_columns(fit, "c"), fit.problem.table
 
     def prior_for(name: str, item: str) -> Prior | float:
         options = fit.data.options.get(item, 5)
-        if priors is not None:
-            return priors[name]
+        if stated:
+            return stated[name]
         return 1 / options if name == "fixed" else Prior.guessing(options, _STRENGTHS[name])
 
     kept = ("draws", "chains", "seed", "tune", "target_accept")
     sampler, fits = Sampler(**{name: fit.settings[name] for name in kept}), {}
-    for name in priors or [*_STRENGTHS, "fixed"]:
+    for name in stated or [*_STRENGTHS, "fixed"]:
         rows = list(table.rows)
         for at in table.free[guessed]:
-            rows[at] = checked(
+            rows[at] = in_range(
                 rows[at]._replace(prior=prior_for(name, rows[at].item), centre=-1, spread=-1)
             )
         problem = replace(fit.problem, table=replace(table, rows=tuple(rows)))

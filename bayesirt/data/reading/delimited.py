@@ -20,7 +20,7 @@ from bayesirt.data.limits import LIMITS, within_limit
 from bayesirt.data.reading.header import find_header
 from bayesirt.data.reading.sheets import table_in
 from bayesirt.data.reading.table import FEW_ROWS, Table
-from bayesirt.errors import InputError, option, wrong
+from bayesirt.errors import InputError, option
 
 _LOG_COLUMNS = 8  # a file this narrow may be a log, which has more rows than persons
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -40,8 +40,6 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         text = data.decode(
             encoding or json.detect_encoding(data), "strict" if encoding else "bayesirt.windows"
         )
-    except LookupError:
-        raise wrong("encoding", "the name of one, such as cp1251", encoding) from None
     except UnicodeError:
         text = "\0"
     if "\0" in text:

@@ -13,7 +13,7 @@ from bayesirt.data.reading.delimited import read_delimited, read_text, without_r
 from bayesirt.data.reading.forms import transposed, without_qualtrics_headers
 from bayesirt.data.reading.strings import read_strings, with_strings_split
 from bayesirt.data.reading.table import Table
-from bayesirt.errors import InputError, whole_number
+from bayesirt.errors import InputError, whole_number, wrong
 
 
 def read_table(
@@ -27,6 +27,10 @@ def read_table(
 ) -> Table:
     """Read any supported source. The options are those of `read_responses`."""
     skipped = _row_numbers(skip_rows)
+    try:
+        "".encode(encoding or "ascii")
+    except (LookupError, ValueError):
+        raise wrong("encoding", "the name of one, such as cp1251", encoding) from None
     if not isinstance(source, str | os.PathLike):
         return _skipping(typed.from_memory(source), skipped)
     path = Path(source).expanduser()

@@ -45,8 +45,9 @@ def _as_frame(source: Any) -> pd.DataFrame:
         ) from None
     if array.ndim != 2:
         raise InputError(
-            "Responses must be a file's path, a DataFrame or an array of persons by items, "
-            f"not a {type(source).__name__} of shape {array.shape}."
+            "A table must be a file's path, a DataFrame or an array of rows by columns, "
+            f"not a {type(source).__name__} of shape {array.shape}.",
+            "data",
         )
     within_limit("persons", array.shape[0])
     within_limit("items", array.shape[1])
@@ -89,7 +90,7 @@ def _stata_cell(cell: Any) -> Any:
 def _json_lines(path: Path) -> Table:
     """Read an object a line. One inside it, such as py-irt's responses, holds the items."""
     text = io.StringIO(read_text(path))
-    frame = pd.read_json(text, lines=True, dtype=False, convert_dates=False, convert_axes=False)
+    frame = pd.read_json(text, lines=True, dtype=False, convert_axes=False)
     nested = [name for name in frame if any(isinstance(cell, dict) for cell in frame[name])]
     if not nested:
         return from_memory(frame, path.name)
