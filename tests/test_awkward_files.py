@@ -1,4 +1,4 @@
-"""The shared list of awkward files, from Python and from the command line."""
+"""The shared lists of awkward files and of exports, from Python and from the command line."""
 
 import json
 import warnings
@@ -10,19 +10,19 @@ import bayesirt as irt
 from bayesirt.cli import main
 from tests.conftest import SHARED
 
-LISTED = SHARED / "inputs" / "cases.json"
-CASES = (
-    [pytest.param(case, id=case["file"]) for case in json.loads(LISTED.read_text())]
-    if LISTED.exists()
-    else []
-)
+CASES = [
+    pytest.param(case | {"folder": listed.parent}, id=case["file"])
+    for listed in sorted(SHARED.glob("*/cases.json"))
+    for case in json.loads(listed.read_text())
+]
+AS_FLAGS = {"missing=": "--missing", "skip_rows": "--skip-rows", "read_long": "--long"}
 every_case = pytest.mark.parametrize(
     "case", CASES or [pytest.param(None, marks=pytest.mark.skip(reason="needs ../shared"))]
 )
 
 
 def assert_scored(data, case):
-    expected = pd.read_csv(LISTED.parent / case["scored"], dtype=str, keep_default_na=False)
+    expected = pd.read_csv(case["folder"] / case["scored"], dtype=str, keep_default_na=False)
     expected = expected.set_index(expected.columns[0]).replace("", None).astype(float)
     pd.testing.assert_frame_equal(
         data.to_frame().rename(index=str), expected, check_names=False, check_index_type=False
@@ -32,7 +32,7 @@ def assert_scored(data, case):
 @every_case
 def test_from_python(case):
     def run():
-        data = getattr(irt, case["reader"])(LISTED.parent / case["file"], **case["options"])
+        data = getattr(irt, case["reader"])(case["folder"] / case["file"], **case["options"])
         irt.fit_mode(data, case["family"])
         return data
 
@@ -61,11 +61,11 @@ def test_from_the_command_line(case, tmp_path, capsys):
             if isinstance(value, list)
             else [value]
         )
-        flags += [f"--{name}", *map(str, values)]
+        flags += [f"--{name.replace('_', '-')}", *map(str, values)]
     status = main(
         [
             "fit",
-            str(LISTED.parent / case["file"]),
+            str(case["folder"] / case["file"]),
             *flags,
             "--family",
             case["family"],
@@ -78,6 +78,8 @@ def test_from_the_command_line(case, tmp_path, capsys):
     )
     said = capsys.readouterr().err
     assert status == (2 if "error" in case else 0)
-    assert all(word in said for word in case.get("error", case.get("warning", ())))
+    assert all(
+        AS_FLAGS.get(word, word) in said for word in case.get("error", case.get("warning", ()))
+    )
     if "scored" in case:
         assert_scored(irt.load(tmp_path / "fit.nc").data, case)

@@ -58,3 +58,8 @@ def test_failures_are_reported_and_only_they_run_again(study, tmp_path, monkeypa
     assert broken.summary()["failed"].eq(1).all()
     assert ran[8:] == [2, 2]
     pd.testing.assert_frame_equal(resumed.estimates, study.estimates)
+    sorted(tmp_path.iterdir())[0].write_bytes(b"")
+    with ThreadPoolExecutor(1) as pool:
+        mended = irt.simulation_study(**DESIGN, folder=tmp_path, executor=pool)
+    assert len(ran) == 11
+    pd.testing.assert_frame_equal(mended.estimates, study.estimates)
