@@ -229,14 +229,15 @@ def scores(given):
 def features(given):
     table(*HEADING)
     folder, seed = Path(given.folder), given.seed
-    times = task("reading", inputs.simulated(folder, (1_000_000, 50, 50), "3PL", seed))
-    versus(
-        "Reading and checking 1,000,000 x 50",
-        times["ours"],
-        "`read_csv`",
-        times["pandas"],
-        at_most=2,
-    )
+    for persons, items, most in ((1_000_000, 50, 2), (12, 40_000, 10)):
+        times = task("reading", inputs.simulated(folder, (persons, items, items), "3PL", seed))
+        versus(
+            f"Reading and screening {persons:,} x {items:,}",
+            times["ours"],
+            "`read_csv`",
+            times["pandas"],
+            at_most=most,
+        )
     for name, (ours, bare) in task("formulas", seed).items():
         versus(f"`{name}` on a million abilities", ours, "bare NumPy", bare, at_most=1.5)
     imports = wall("-c", "import pandas, scipy.special", runs=5)

@@ -96,3 +96,11 @@ def test_a_date_is_no_covariate():
     for days in (answers, answers.astype({"day": str})):
         with pytest.raises(irt.InputError, match=r"day.*dates"):
             irt.fit_mode(days, "GRM", covariates="day")
+
+
+@pytest.mark.parametrize(
+    "name", ["lsat6", "neuroticism", "sat12", "science", "swebench", "timss07"]
+)
+def test_real_files_pass(shared, name):
+    path = shared / "data" / f"{name}.csv"
+    assert len(irt.read_responses(path)) == len(pd.read_csv(path))

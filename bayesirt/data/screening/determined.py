@@ -38,16 +38,16 @@ def determined(sample: Sample) -> Iterator[tuple[int, str]]:
     for target in _suspects(sample, search, usable):
         usable[target] = False
         others = np.flatnonzero(usable)
+        if not len(others):
+            return
         sets = [_Set(others, np.ones(len(others)), 0)]
-        sets += search.sets(target, others) if search and len(others) else []
-        for each in sorted(sets, key=lambda each: len(each.members)):
-            if len(each.members) + 1 >= max(_LEAST_SHARE * size, 2) and _follows(
-                values, target, each
-            ):
-                yield target, _in_words(sample, target, each.members)
-                break
-        else:
+        sets += search.sets(target, others) if search else []
+        sets.sort(key=lambda each: len(each.members))
+        least = next((each.members for each in sets if _follows(values, target, each)), None)
+        if least is None:
             usable[target] = True
+        elif len(least) + 1 >= _LEAST_SHARE * size:
+            yield target, _in_words(sample, target, least)
 
 
 class _Search:
