@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from bayesirt.codes import label_of
@@ -22,7 +23,7 @@ def without_qualtrics_headers(table: Table) -> Table:
             others = [
                 name
                 for name, match in zip(table.names, found, strict=True)
-                if match and "QID" not in match[1]
+                if not match or "QID" not in match[1]
             ]
             body = table.rows(slice(row + 1, None))
             return replace(body, typed=False, not_questions=tuple(others))
@@ -30,11 +31,11 @@ def without_qualtrics_headers(table: Table) -> Table:
 
 
 def transposed(table: Table) -> Table:
-    """Turn a table that has a row an item. The index, or else the first column, may label them."""
-    frame, first = table.frame, table.names[0]
+    """Turn a table that has a row an item. The index, or else a column, may label them."""
+    frame, first = table.frame, next(filter(names_items, table.names), table.names[0])
     cells = table.column(first)
     words = any(isinstance(code, str) and len(code) > 1 for code in cells.codes)
-    labels, skip = None, 0
+    labels, columns = None, np.arange(len(table.names))
     if table.indexed:
         labels = frame.index
     elif (
@@ -42,16 +43,16 @@ def transposed(table: Table) -> Table:
         or names_items(first)
         or (len(cells.cells) == len(table) and (words or len(table) > 11))
     ):
-        labels, skip = frame[first], 1
+        labels, columns = frame[first], np.delete(columns, table.names.index(first))
     within_limit("items", len(table))
-    headings = pd.Series([table.shared.get(name, name) for name in table.names[skip:]])
+    headings = pd.Series([table.shared.get(name, name) for name in frame.columns[columns]])
     persons = labels_of(headings).rename("person") if table.named else None
-    turned = pd.DataFrame(frame.iloc[:, skip:].to_numpy(object).T, persons, dtype=object)
+    turned = pd.DataFrame(frame.iloc[:, columns].to_numpy(object).T, persons, dtype=object)
     names = range(len(table)) if labels is None else labels
     return Table(
         turned,
         table.origin,
-        lambda row: row + skip + 1,
+        lambda row: int(columns[row]) + 1,
         named=labels is not None,
         typed=False,
         transposed=True,

@@ -89,7 +89,7 @@ def _stata_cell(cell: Any) -> Any:
 
 def _json_lines(path: Path) -> Table:
     """Read an object a line. One inside it, such as py-irt's responses, holds the items."""
-    text = io.StringIO(read_text(path))
+    text = io.StringIO(read_text(path), newline=None)
     frame = pd.read_json(text, lines=True, dtype=False, convert_axes=False)
     nested = [name for name in frame if any(isinstance(cell, dict) for cell in frame[name])]
     if not nested:

@@ -159,9 +159,9 @@ def _labelled(sample: Sample, labels: list[list[str]], *, keyed: bool) -> Iterat
         odd = edge and all_numbered and not numbered[at]
         # Chance leaves others near a perfect score.
         alone = keyed and at == 0 and count >= 20 and short[1:].min() > 3
-        if top[at] and (odd or alone or any(map(names_top_marks, texts[: 3 if edge else 1]))):
-            yield at, "holds the key or the top marks"
-        elif edge and given[at].any() and any(map(names_summary, texts)) and count >= _FEWEST_ROWS:
+        if edge and given[at].any() and any(map(names_summary, texts)) and count >= _FEWEST_ROWS:
             yield at, "is labelled as a key or a summary"
+        elif top[at] and (odd or alone or any(map(names_top_marks, texts[: 3 if edge else 1]))):
+            yield at, "holds the key or the top marks"
         elif odd and average[at] and at == count - 1:
             yield at, "holds the average of each item"
