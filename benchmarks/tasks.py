@@ -181,14 +181,14 @@ def others(path, seed):
 
 
 def gradient(path, family):
-    from bayesirt.density.density import Density
-    from bayesirt.density.search import approximate, first_peak
-    from bayesirt.priors.posing import pose
-    from bayesirt.priors.specification import Specification
+    from bayesirt.engine.plain.density import Density
+    from bayesirt.engine.search import approximate, first_peak
+    from bayesirt.spec.setting_up import set_up
+    from bayesirt.spec.specification import Specification
 
     before = peak_mb()
     data = inputs.read(path)
-    near = approximate(first_peak(pose(data, Specification(family))), np.random.default_rng(0))
+    near = approximate(first_peak(set_up(data, Specification(family))), np.random.default_rng(0))
     density = Density(near.posterior, near.frame)
     seconds = best_of(20, lambda: density(np.zeros(density.size)))
     return {

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import bayesirt as irt
-from bayesirt.inference.fitting import problem_from
-from bayesirt.priors.specification import specify
+from bayesirt.fitting import setup_from
+from bayesirt.spec.specification import specify
 
 matplotlib.use("agg")
 ROOT = Path(__file__).parents[1]
@@ -31,7 +31,7 @@ def shared_files(pattern):
 
 
 def posed(data, family, model):
-    return problem_from(data, specify(family, model))
+    return setup_from(data, specify(family, model))
 
 
 @pytest.fixture(scope="session")

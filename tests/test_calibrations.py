@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import bayesirt as irt
 from bayesirt.cli import main
-from bayesirt.priors.describing import describe_priors
+from bayesirt.spec.describing import describe_priors
 from benchmarks import designs, truths
 from tests.oracles import example_bank
 
@@ -180,7 +180,7 @@ def test_anchors_bring_their_key_and_reversal(coded, raw):
 
 def test_anchors_bring_their_posterior(old, linked):
     """Against refitting at each of many draws of the anchors."""
-    banks = [old.problem.bank(each) for each in old.problem.table.complete(old.draws[::50])]
+    banks = [old.setup.bank(each) for each in old.setup.table.complete(old.draws[::50])]
     modes = [irt.fit_mode(linked.data, "2PL", anchors=bank) for bank in banks]
     between = np.var([[bank.mu, bank.sigma] for bank in modes], axis=0)
     within = linked.as_sampled.draws[:, -2:].var(axis=0)
@@ -243,4 +243,4 @@ def test_asymptotes_and_offsets_stay_apart(mixed):
     assert posterior["d"].shape[2:] == (1,)
     assert abs(posterior["offset"].sum("step_offset")).max() < 1e-12
     assert len(irt.prior_influence(mixed, "d")) == 1
-    assert {"d", "offset"} <= set(describe_priors(mixed.problem.table)["parameter"])
+    assert {"d", "offset"} <= set(describe_priors(mixed.setup.table)["parameter"])

@@ -102,7 +102,7 @@ def test_loo_is_arvizs_on_the_marginal_likelihood(mixed, tmp_path):
     mixed.save(tmp_path / "fit.nc")
     fit = irt.load(tmp_path / "fit.nc")
     idata, ours = irt.add_groups(fit), irt.loo(fit, draws=4000)
-    first = fit.problem.bank(fit.problem.table.complete(fit.draws[0]))
+    first = fit.setup.bank(fit.setup.table.complete(fit.draws[0]))
     expected = oracles.marginal(first, fit.data.to_frame().iloc[0])
     assert idata.log_likelihood["pattern"][0, 0, 0] == pytest.approx(expected, abs=1e-3)
     theirs = az.loo(idata)

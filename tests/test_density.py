@@ -9,15 +9,15 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesirt as irt
-from bayesirt.density import search
-from bayesirt.density.density import Density
-from bayesirt.density.kernels.records import FIXED
-from bayesirt.density.orientation import oriented
+from bayesirt.engine import search
+from bayesirt.engine.plain.density import Density
+from bayesirt.engine.plain.kernels.records import FIXED
+from bayesirt.engine.plain.orientation import oriented
 from bayesirt.models.parameters import _batches
 from bayesirt.priors.distributions import DISTRIBUTIONS
-from bayesirt.priors.drawing import log_prior
-from bayesirt.priors.takers import to_stated
 from bayesirt.prob.families import FAMILIES
+from bayesirt.spec.drawing import log_prior
+from bayesirt.spec.takers import to_stated
 from benchmarks.designs import item_of
 from tests import oracles
 from tests.conftest import FAMILIES_OF_MIXED, MIXED, posed
@@ -104,13 +104,13 @@ def arguments(case):
 
 
 def prepared(case, explicit=False):
-    problem = posed(*arguments(case))
-    start = oriented(problem)
-    problem = start.problem
+    setup = posed(*arguments(case))
+    start = oriented(setup)
+    setup = start.setup
     near = search.approximate(start, np.random.default_rng(0), may_be_explicit=explicit)
-    assert any(row.mirrored for row in problem.table.rows) == case.startswith("reversed")
-    points = 0.7 * np.random.default_rng(2).normal(size=(3, len(near.frame.origin)))
-    return problem, near, points
+    assert any(row.mirrored for row in setup.table.rows) == case.startswith("reversed")
+    points = 0.7 * np.random.default_rng(2).normal(size=(3, len(near.whitening.origin)))
+    return setup, near, points
 
 
 def differences(function, x):
@@ -122,18 +122,18 @@ def differences(function, x):
 @every_case
 def test_the_gradient_and_the_jacobian(case):
     _, near, points = prepared(case)
-    density = Density(near.posterior, near.frame)
-    without = Density(near.posterior, near.frame, jacobian=0)
+    density = Density(near.target, near.whitening)
+    without = Density(near.target, near.whitening, jacobian=0)
     assert_allclose(
         density(points[0])[1], differences(lambda x: density(x)[0], points[0]), atol=1e-6
     )
     assert_allclose(
         without(points[0])[1], differences(lambda x: without(x)[0], points[0]), atol=1e-6
     )
-    sampled = near.posterior.layout.rows["slot"] > FIXED
+    sampled = near.target.layout.rows["slot"] > FIXED
 
     def stated(x):
-        return to_stated(near.posterior.table, density.values(x))
+        return to_stated(near.target.table, density.values(x))
 
     measured = [np.linalg.slogdet(differences(lambda x: stated(x)[sampled], x))[1] for x in points]
     assert_allclose(
@@ -144,7 +144,7 @@ def test_the_gradient_and_the_jacobian(case):
 @every_case
 def test_a_divergence_leaves_no_trace(case):
     _, near, points = prepared(case)
-    density = Density(near.posterior, near.frame)
+    density = Density(near.target, near.whitening)
     before = density(points[0])[0]
     for wild in (1e6, np.nan):
         density(wild * points[1])
@@ -153,17 +153,17 @@ def test_a_divergence_leaves_no_trace(case):
 
 @every_case
 def test_the_density_is_brute_force_times_the_prior(case):
-    problem, near, points = prepared(case)
-    density, table, expected = Density(near.posterior, near.frame, jacobian=0), problem.table, []
+    setup, near, points = prepared(case)
+    density, table, expected = Density(near.target, near.whitening, jacobian=0), setup.table, []
     for x in points:
         values = density.values(x)
-        bank, people = problem.bank(values), table.population(values).of(problem.members)
+        bank, people = setup.bank(values), table.population(values).of(setup.members)
         each = [
             oracles.marginal(bank, *person)
-            for person in zip(problem.data.to_frame().to_numpy(), *people, strict=True)
+            for person in zip(setup.data.to_frame().to_numpy(), *people, strict=True)
         ]
         expected.append(
-            np.sum(each * np.array(1 if problem.weights is None else problem.weights))
+            np.sum(each * np.array(1 if setup.weights is None else setup.weights))
             + log_prior(table, values[None]).sum()
         )
     assert_allclose(np.diff([density(x)[0] for x in points]), np.diff(expected), atol=2e-3)
@@ -203,10 +203,10 @@ def pymc_logp(model, table, theta=None):
 @every_case
 @pytest.mark.filterwarnings("ignore:divide by zero:RuntimeWarning")
 def test_the_density_is_the_pymc_models(case):
-    problem, near, points = prepared(case)
+    setup, near, points = prepared(case)
     data, family, model = arguments(case)
-    density = Density(near.posterior, near.frame, jacobian=0)
-    logp = pymc_logp(irt.models.mixed(data, family, **model), problem.table)
+    density = Density(near.target, near.whitening, jacobian=0)
+    logp = pymc_logp(irt.models.mixed(data, family, **model), setup.table)
     assert_allclose(
         np.diff([density(x)[0] for x in points]),
         np.diff([logp(density.values(x)) for x in points]),
@@ -217,14 +217,14 @@ def test_the_density_is_the_pymc_models(case):
 @pytest.mark.parametrize("case", [*FAMILIES, "mixed"])
 @pytest.mark.filterwarnings("ignore:divide by zero:RuntimeWarning")
 def test_one_ability_a_person(case, monkeypatch):
-    monkeypatch.setattr(search, "suits_explicit", lambda problem, grid: True)
-    problem, near, points = prepared(case, explicit=True)
+    monkeypatch.setattr(search, "suits_explicit", lambda setup, grid: True)
+    setup, near, points = prepared(case, explicit=True)
     data, family, model = arguments(case)
-    density = Density(near.posterior, near.frame, jacobian=0)
+    density = Density(near.target, near.whitening, jacobian=0)
     assert_allclose(
         density(points[0])[1], differences(lambda x: density(x)[0], points[0]), atol=1e-6
     )
-    logp = pymc_logp(irt.models.mixed(data, family, ability="explicit", **model), problem.table)
+    logp = pymc_logp(irt.models.mixed(data, family, ability="explicit", **model), setup.table)
     expected = [logp(density.values(x), density.position(x)[-40:]) for x in points]
     assert_allclose(np.diff([density(x)[0] for x in points]), np.diff(expected), atol=1e-7)
 
@@ -246,15 +246,15 @@ def test_each_distribution_is_scipys_and_pymcs(name):
         "upper": 0.8,
     }
     prior = P(name, **{key: settings[key] for key in DISTRIBUTIONS[name].parameters})
-    problem = posed(arguments("3PL")[0], "3PL", {"priors": {"c": prior}})
-    near = search.approximate(search.first_peak(problem), np.random.default_rng(0))
-    density = Density(near.posterior, near.frame, jacobian=0)
+    setup = posed(arguments("3PL")[0], "3PL", {"priors": {"c": prior}})
+    near = search.approximate(search.first_peak(setup), np.random.default_rng(0))
+    density = Density(near.target, near.whitening, jacobian=0)
     points = 0.5 * np.random.default_rng(1).normal(size=(2, 12))
     values = np.array([density.values(x) for x in points])
-    likelihoods = [irt.marginal_loglik(problem.bank(each), problem.data).sum() for each in values]
+    likelihoods = [irt.marginal_loglik(setup.bank(each), setup.data).sum() for each in values]
     assert_allclose(
         np.diff([density(x)[0] for x in points]),
-        np.diff(likelihoods + log_prior(problem.table, values).sum(axis=1)),
+        np.diff(likelihoods + log_prior(setup.table, values).sum(axis=1)),
         atol=2e-3,
     )
     assert_allclose(

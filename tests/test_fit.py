@@ -14,9 +14,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bayesirt as irt
-from bayesirt.density import search
+from bayesirt.engine import search
+from bayesirt.engine.likelihood import Grid
 from bayesirt.inference import nuts, sampling
-from bayesirt.quadrature.likelihood import Grid
 from tests import oracles
 from tests.conftest import ROOT, posed
 from tests.oracles import example_bank
@@ -78,7 +78,7 @@ def test_the_marginal_and_explicit_forms_agree(monkeypatch):
     )
     model = {"group": "group", "covariates": "x", "seed": 1, "draws": 2000}
     marginal = irt.fit(scores, "Rasch", **model).summary()
-    monkeypatch.setattr(search, "suits_explicit", lambda problem, grid: True)
+    monkeypatch.setattr(search, "suits_explicit", lambda setup, grid: True)
     explicit = irt.fit(scores, "Rasch", **model)
     assert explicit.diagnostics.grid_error == 0
     assert_allclose((explicit.summary()["mean"] - marginal["mean"]) / marginal["sd"], 0, atol=0.15)
@@ -223,7 +223,7 @@ def test_a_fit_survives_its_file(mixed, tmp_path):
     pd.testing.assert_frame_equal(again.summary(), mixed.summary())
     pd.testing.assert_frame_equal(irt.score(again), irt.score(mixed))
     assert again.idata.identical(mixed.idata)
-    assert (again.problem.table.rows, again.settings) == (mixed.problem.table.rows, mixed.settings)
+    assert (again.setup.table.rows, again.settings) == (mixed.setup.table.rows, mixed.settings)
 
 
 def test_other_files_are_refused(tmp_path):

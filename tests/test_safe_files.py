@@ -16,7 +16,7 @@ import pytest
 import bayesirt as irt
 from bayesirt.cli import main
 from bayesirt.cli.results import claimed_folder
-from bayesirt.quadrature.kernels.compiling import entry
+from bayesirt.engine.kernels.compiling import entry
 from tests.oracles import example_bank
 
 FIT = "fit --example lsat6 --family Rasch --no-report --seed 1"
@@ -161,7 +161,7 @@ def test_a_damaged_cache_is_compiled_anew(tmp_path, monkeypatch, damage):
     kept.write_bytes(damage(kept.read_bytes()))
     assert (run(), run()) == (0, 1)
     kept.unlink()
-    monkeypatch.setattr("bayesirt.quadrature.kernels.cache._say_once", said := Mock())
+    monkeypatch.setattr("bayesirt.engine.kernels.cache._say_once", said := Mock())
     with files_of_at_most(100):
         assert run() == 0
     said.assert_called_once_with("File too large")

@@ -101,7 +101,7 @@ def test_a_score_depends_on_nobody_else_nor_on_the_order_of_columns(mixed, metho
 def test_item_uncertainty_is_carried_through():
     scores = example_bank("2PL").simulate(30, 1)
     fit = irt.fit(scores, "2PL", seed=1)
-    banks = [fit.problem.bank(values) for values in fit.problem.table.complete(fit.draws[::8])]
+    banks = [fit.setup.bank(values) for values in fit.setup.table.complete(fit.draws[::8])]
     expected = summary_of(
         np.mean([oracles.posterior(bank, scores.iloc[0]) for bank in banks], axis=0)
     )

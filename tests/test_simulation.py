@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import bayesirt as irt
-from bayesirt.studies import simulation
+from bayesirt.simulation import study as simulation
 from tests.oracles import example_bank
 
 DESIGN = {

@@ -7,7 +7,7 @@ import pytest
 
 import bayesirt as irt
 from bayesirt.cli import main
-from bayesirt.priors.specification import Specification
+from bayesirt.spec.specification import Specification
 from tests.oracles import example_bank
 
 BANK = example_bank("2PL", 5)

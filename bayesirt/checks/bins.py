@@ -8,9 +8,9 @@ from bayesirt.arrays import Floats, Ints, chunks, offsets, spans
 from bayesirt.checks.kernels.responses import tally
 from bayesirt.checks.replicates import Replicator
 from bayesirt.data.classical import item_moments
+from bayesirt.engine.patterns import distinct_forms
+from bayesirt.engine.sums import as_matrix
 from bayesirt.errors import whole_number
-from bayesirt.quadrature.patterns import distinct_forms
-from bayesirt.quadrature.sums import as_matrix
 
 
 class Tally(NamedTuple):

@@ -13,19 +13,19 @@ from arviz_stats.utils import ELPDDataLOO
 
 from bayesirt.arguments import checked
 from bayesirt.arrays import Floats, Ints, chunks
-from bayesirt.density.search import GRID_TOLERANCE
+from bayesirt.engine.grids import choose_grid, likelihood_of
+from bayesirt.engine.patterns import Patterns, compress
+from bayesirt.engine.search import GRID_TOLERANCE
 from bayesirt.errors import ConvergenceWarning, InputError, listing, refused, warn
 from bayesirt.inference.result import Fit
 from bayesirt.prob.calibration import Calibration
-from bayesirt.quadrature.grids import choose_grid, likelihood_of
-from bayesirt.quadrature.patterns import Patterns, compress
 
 _CELLS = 4_000_000  # draws by patterns, held at once
 
 
 def patterns_of(fit: Fit) -> Patterns:
     """Return the distinct patterns of the fitted persons."""
-    return compress(fit.data, fit.problem.members, len(fit.problem.table.layout.groups))
+    return compress(fit.data, fit.setup.members, len(fit.setup.table.layout.groups))
 
 
 def _weighted_patterns(fit: Fit) -> tuple[Patterns, Ints, Floats]:
@@ -109,7 +109,7 @@ def loo(fit: Fit, *, draws: int | None = None) -> Loo:
             elpd[piece][varies] = top[varies] + np.log(
                 np.sum(np.exp(log_weights) * relative[varies], axis=1)
             )
-    kept = fit.problem.counted
+    kept = fit.setup.counted
     pattern = of_person[kept]
     good_k, pointwise = min(1 - 1 / np.log10(known.draws), 0.7), elpd[pattern]
     if unreliable := int(np.sum(pareto_k[pattern] > good_k)):
@@ -164,7 +164,7 @@ def require_same_data(fits: Mapping[str, Fit]) -> None:
             for part in ("start", "item", "score")
         ):
             difference = "their responses differ"
-        elif not np.array_equal(fit.problem.person_weights, first.problem.person_weights):
+        elif not np.array_equal(fit.setup.person_weights, first.setup.person_weights):
             difference = "their weights differ"
         else:
             continue

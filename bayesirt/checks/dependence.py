@@ -16,15 +16,15 @@ from bayesirt.arrays import Bools, Floats, Ints, offsets
 from bayesirt.checks.kernels.responses import posterior_means
 from bayesirt.checks.pair_sums import Pairs
 from bayesirt.data.responses import Responses
-from bayesirt.density.search import first_peak
+from bayesirt.engine.residuals import Posteriors, posteriors_of
+from bayesirt.engine.search import first_peak
 from bayesirt.inference.misfit import to_test
 from bayesirt.inference.result import Fit
-from bayesirt.priors.parameters import FIRST_B, A
-from bayesirt.priors.problem import Problem
 from bayesirt.prob.calibration import Calibration
 from bayesirt.prob.curves import TINY
-from bayesirt.quadrature.residuals import Posteriors, posteriors_of
 from bayesirt.significance import discoveries
+from bayesirt.spec.constants import FIRST_B, A
+from bayesirt.spec.setup import Setup
 
 LEAST_DEPENDENCE = 0.1  # a smaller one is not flagged, however sure
 _COPY = 0.6  # a residual correlation that no error in the items' parameters could give
@@ -47,9 +47,9 @@ class Dependence(NamedTuple):
 
 def dependence_tests(fit: Fit, first: Ints, second: Ints, fdr: float) -> Dependence:
     """Test pairs of items, setting the worst aside one after another."""
-    problem, known = to_test(fit)
-    tests = _Residuals(problem, known).tests(first, second)
-    items, stand_out = _steepest(problem, known)
+    setup, known = to_test(fit)
+    tests = _Residuals(setup, known).tests(first, second)
+    items, stand_out = _steepest(setup, known)
     steep = np.flatnonzero(np.isin(first, items) & np.isin(second, items)).tolist()
     culprits: list[int] = []
     for _ in range(_REFITS):
@@ -61,7 +61,7 @@ def dependence_tests(fit: Fit, first: Ints, second: Ints, fdr: float) -> Depende
         # Near copies take over the scale so fully that their own test sees little or nothing.
         if steep and (trials or stand_out) and steep not in trials:
             trials.append(steep)
-        results = [_purified(problem, first, second, culprits + trial) for trial in trials]
+        results = [_purified(setup, first, second, culprits + trial) for trial in trials]
         guilt = [(r.z * r.flagged(fdr))[trial] for r, trial in zip(results, trials, strict=True)]
         worst = [each.max() for each in guilt]
         if max(worst, default=0) <= 0:
@@ -72,44 +72,44 @@ def dependence_tests(fit: Fit, first: Ints, second: Ints, fdr: float) -> Depende
     return tests
 
 
-def without_copies(problem: Problem, known: Calibration) -> tuple[Problem, Calibration]:
+def without_copies(setup: Setup, known: Calibration) -> tuple[Setup, Calibration]:
     """Part and refit any near copies that have taken over the scale, to spare the other items."""
-    items, stand_out = _steepest(problem, known)
+    items, stand_out = _steepest(setup, known)
     if not stand_out or not len(items):
-        return problem, known
+        return setup, known
     first, second = np.transpose(list(combinations(items, 2)))
-    parted, refitted = _refitted(problem, first, second)
-    whole = _Residuals(problem, refitted)
+    parted, refitted = _refitted(setup, first, second)
+    whole = _Residuals(setup, refitted)
     tests = Dependence(
         *np.transpose([whole.exact(*pair) for pair in zip(first, second, strict=True)])
     )
-    return (parted, refitted) if np.any(tests.flagged(1e-3) & (tests.z > 0)) else (problem, known)
+    return (parted, refitted) if np.any(tests.flagged(1e-3) & (tests.z > 0)) else (setup, known)
 
 
-def _steepest(problem: Problem, known: Calibration) -> tuple[Ints, bool]:
+def _steepest(setup: Setup, known: Calibration) -> tuple[Ints, bool]:
     """Return the two steepest items with any that are near them, and whether they stand out."""
     slopes = np.abs(known.curves.slope[0]) * known.population.pooled().sd[0, 0]
     order = np.argsort(-slopes)[:4]
     stand_out = slopes[order[0]] > max(2.5, 1.6 * np.median(slopes))
-    stand_out &= 4 * slopes[order[0]] ** 2 > problem.data.answered.mean() * np.median(slopes) ** 2
+    stand_out &= 4 * slopes[order[0]] ** 2 > setup.data.answered.mean() * np.median(slopes) ** 2
     count = max(np.sum(slopes[order] > 0.75 * slopes[order[0]]) * stand_out, 2)
     return order[: count * (len(slopes) >= count + 2)], bool(stand_out)
 
 
-def _purified(problem: Problem, first: Ints, second: Ints, culprits: list[int]) -> Dependence:
+def _purified(setup: Setup, first: Ints, second: Ints, culprits: list[int]) -> Dependence:
     """Test every pair by the fit in which the culprit pairs are parted."""
-    parted, known = _refitted(problem, first[culprits], second[culprits])
+    parted, known = _refitted(setup, first[culprits], second[culprits])
     tests = _Residuals(parted, known).tests(first, second)
     for at in culprits:
         others = [other for other in culprits if other != at]
-        own = replace(problem, data=_parted(problem.data, first[others], second[others]))
+        own = replace(setup, data=_parted(setup.data, first[others], second[others]))
         tests.z[at], tests.size[at] = _Residuals(own, known).exact(first[at], second[at])
     return tests
 
 
-def _refitted(problem: Problem, first: Ints, second: Ints) -> tuple[Problem, Calibration]:
-    parted = replace(problem, data=_parted(problem.data, first, second))
-    return parted, problem.calibration_at(first_peak(parted).values[None])
+def _refitted(setup: Setup, first: Ints, second: Ints) -> tuple[Setup, Calibration]:
+    parted = replace(setup, data=_parted(setup.data, first, second))
+    return parted, setup.calibration_at(first_peak(parted).values[None])
 
 
 def _parted(data: Responses, first: Ints, second: Ints) -> Responses:
@@ -131,8 +131,8 @@ class _Residuals:
     their products is the posterior mean of the product of two residuals.
     """
 
-    def __init__(self, problem: Problem, known: Calibration) -> None:
-        persons = posteriors_of(known, problem.data, problem.members, problem.person_weights)
+    def __init__(self, setup: Setup, known: Calibration) -> None:
+        persons = posteriors_of(known, setup.data, setup.members, setup.person_weights)
         self._persons, data = persons, persons.data
         self._person, self._order = data.person, np.argsort(data.item, kind="stable")
         self._first = offsets(np.bincount(data.item, minlength=len(data.items)))
@@ -140,9 +140,9 @@ class _Residuals:
         # What is left of a residual's variance once ability has been estimated from it.
         explained = np.sum(self._terms[:, 1:] ** 2, axis=1)
         self._free = np.maximum(self._variance - explained, 0.05 * self._variance)
-        most = min(_MOST_STEEP, len(problem.data) // 100, len(data.items))
+        most = min(_MOST_STEEP, len(setup.data) // 100, len(data.items))
         steepest = np.argsort(-np.abs(persons.curves.slope))[:most]
-        self._estimated = problem.table.estimated[:, [FIRST_B, A]]
+        self._estimated = setup.table.estimated[:, [FIRST_B, A]]
         self._shared = np.zeros((len(data), most, 2))
         for k, item in enumerate(steepest):
             own = self._of(item)

@@ -11,9 +11,9 @@ from bayesirt.checks.dependence import dependence_tests
 from bayesirt.checks.pair_sums import Pairs
 from bayesirt.checks.replicates import Replicator
 from bayesirt.data.classical import item_moments
+from bayesirt.engine.grids import likelihood_of
+from bayesirt.engine.patterns import unmerged
 from bayesirt.inference.result import Fit
-from bayesirt.quadrature.grids import likelihood_of
-from bayesirt.quadrature.patterns import unmerged
 from bayesirt.significance import standardised
 
 

@@ -10,10 +10,10 @@ from scipy.special import ndtr
 from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
 from bayesirt.checks.replicates import grid_for_checks
+from bayesirt.engine.patterns import distinct_persons
+from bayesirt.engine.sums import choices
 from bayesirt.inference.result import Fit
 from bayesirt.prob.curves import TINY, Curves
-from bayesirt.quadrature.patterns import distinct_persons
-from bayesirt.quadrature.sums import choices
 from bayesirt.significance import discoveries
 
 LEAST_LZ = 2.0
@@ -61,8 +61,8 @@ def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
     Snijders, T. A. B. (2001). Psychometrika, 66, 331-342.
     """
     known = fit.calibration.thinned(_DRAWS)
-    of_person, firsts = distinct_persons(fit.data, fit.problem.members)
-    data, members = fit.data.take(firsts), fit.problem.members.take(firsts)
+    of_person, firsts = distinct_persons(fit.data, fit.setup.members)
+    data, members = fit.data.take(firsts), fit.setup.members.take(firsts)
     theta = grid_for_checks(known, fit).theta
     (lz, p_value), rows, ones = np.zeros((2, len(data))), data.rows(), np.ones(len(data.score))
     for draw in range(known.draws):

@@ -7,14 +7,14 @@ import numpy as np
 
 from bayesirt.arrays import Floats, Ints, spans
 from bayesirt.checks.kernels.responses import draw_scores, pick_points, subtract_expected
+from bayesirt.engine.grids import likelihood_of
+from bayesirt.engine.likelihood import Grid, Likelihood
+from bayesirt.engine.patterns import Patterns, compress
 from bayesirt.errors import whole_number
 from bayesirt.inference.result import Fit
 from bayesirt.prob.calibration import Calibration
 from bayesirt.prob.curves import TINY
-from bayesirt.quadrature.grids import likelihood_of
-from bayesirt.quadrature.likelihood import Grid, Likelihood
-from bayesirt.quadrature.patterns import Patterns, compress
-from bayesirt.scoring.lattice import Lattice
+from bayesirt.scoring.grids import ScoringGrids
 from bayesirt.scoring.persons import posterior_summaries
 
 _LEAST_AIM = 0.05  # SDs by which a person's items are harder, for each SD of ability
@@ -22,7 +22,7 @@ _LEAST_AIM = 0.05  # SDs by which a person's items are harder, for each SD of ab
 
 def grid_for_checks(known: Calibration, fit: Fit) -> Grid:
     """Return a grid that resolves up to 100 responses a person, to keep long tests cheap."""
-    return Lattice(known, fit.problem.members).grid(min(int(fit.data.answered.max()), 100))
+    return ScoringGrids(known, fit.setup.members).grid(min(int(fit.data.answered.max()), 100))
 
 
 class Replicator:
@@ -41,8 +41,8 @@ class Replicator:
             np.arange(whole_number("replicates", replicates, 20)) * whole.draws // replicates
         )
         self.typical = whole.averaged()
-        self.data, self.members = fit.data, fit.problem.members
-        self.weight, self.rng = fit.problem.person_weights, np.random.default_rng(seed)
+        self.data, self.members = fit.data, fit.setup.members
+        self.weight, self.rng = fit.setup.person_weights, np.random.default_rng(seed)
         self.grid = grid_for_checks(self.known, fit)
         curves = self.known.curves
         self._steps = spans(curves.first_row[:-1], curves.categories - 1)

@@ -20,7 +20,7 @@ from bayesirt.data.item_table import read_item_rows
 from bayesirt.data.options import select
 from bayesirt.data.writing import csv_text
 from bayesirt.errors import InputError, listing, warn
-from bayesirt.priors.specification import Specification, specify
+from bayesirt.spec.specification import Specification, specify
 
 NOT_CONVERGED = 3
 _RESULTS = ("fit.nc", "summary.csv", "items.csv", "report.html", "dif.csv")
@@ -68,10 +68,10 @@ def _files_read(arguments: Namespace) -> list[Any]:
 
 def _sampled(arguments: Namespace, spec: Specification) -> tuple[irt.Fit, list[str]]:
     """Return the fit, and the further person variables to save with it."""
-    from bayesirt.inference.fitting import problem_from, with_anchors_opened
+    from bayesirt.fitting import setup_from, with_anchors_opened
     from bayesirt.inference.sampling import Sampler
-    from bayesirt.priors.anchors import anchors_from
-    from bayesirt.priors.posing import facts_named
+    from bayesirt.spec.anchors import anchors_from
+    from bayesirt.spec.setting_up import facts_named
 
     sampler, spec = Sampler(**given(arguments, SAMPLING)), with_anchors_opened(spec)
     anchors = anchors_from(spec.anchors, spec.anchor_items)
@@ -80,7 +80,7 @@ def _sampled(arguments: Namespace, spec: Specification) -> tuple[irt.Fit, list[s
     kept = select(words(arguments.keep_facts or []), list(data.facts.columns), "keep_facts")
     if arguments.data is not None:
         spec = replace(spec, item_table=None)  # the reader has applied it
-    return sampler.sample(problem_from(data, spec)), kept
+    return sampler.sample(setup_from(data, spec)), kept
 
 
 def check(arguments: Namespace) -> int:

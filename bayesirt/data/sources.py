@@ -35,8 +35,8 @@ def calibration_of(source: Source, items: Names | None = None) -> Calibration:
 
 def fitted_data(source: Source) -> Responses | None:
     """Return the responses behind a Fit, and None for known parameters or if none were saved."""
-    problem = getattr(source, "problem", None)
-    return problem.data if problem and len(problem.data) else None
+    setup = getattr(source, "setup", None)
+    return setup.data if setup and len(setup.data) else None
 
 
 def responses_for(

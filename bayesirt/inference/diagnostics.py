@@ -10,7 +10,7 @@ from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
 from bayesirt.arrays import Floats, Ints, chunks
-from bayesirt.density.search import GRID_TOLERANCE
+from bayesirt.engine.search import GRID_TOLERANCE
 from bayesirt.errors import listing, option
 
 MOST_R_HAT = 1.01

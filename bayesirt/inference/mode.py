@@ -5,51 +5,50 @@ from dataclasses import replace
 import numpy as np
 
 from bayesirt.arrays import Floats
-from bayesirt.density.density import Density, Posterior
-from bayesirt.density.layout import first_position
-from bayesirt.density.orientation import oriented
-from bayesirt.density.search import Peak, climb, error_at, regridded
+from bayesirt.engine.plain.density import Density, Target
+from bayesirt.engine.plain.layout import first_position
+from bayesirt.engine.plain.orientation import oriented
+from bayesirt.engine.search import Peak, climb, error_at, regridded
 from bayesirt.errors import ConvergenceWarning, InputError, listing, warn
 from bayesirt.priors.defaults import population_prior
-from bayesirt.priors.parameters import FIRST_B, ParameterTable
-from bayesirt.priors.problem import Problem
-from bayesirt.priors.takers import to_stated
 from bayesirt.prob.bank import ItemBank
+from bayesirt.spec.constants import FIRST_B
+from bayesirt.spec.parameters import ParameterTable
+from bayesirt.spec.setup import Setup
+from bayesirt.spec.takers import to_stated
 
 # The log Jacobian is a barrier that keeps estimates inside their bounds. It fades to nothing.
 _BARRIERS = (1e-2, 1e-4, 1e-7)
 _TOLERANCE = 1e-4  # of the grid, in a person's log-likelihood
 
 
-def find_mode(problem: Problem) -> ItemBank:
+def find_mode(setup: Setup) -> ItemBank:
     """Maximise the density of the quantities that the priors are stated on, with no Jacobian."""
-    table = problem.table
+    table = setup.table
     if any(row.spread >= 0 for row in table.rows):
         raise InputError(
             "With pooling the mode lies where all items are alike, whatever the data. Use fit.",
             "pooling",
         )
     for row in table.free_rows:
-        kernel = row.kernel
+        kernel = row.log_density
         if min(kernel.log_x, kernel.log_1mx) < 0 and not (kernel.shape or kernel.inverse):
             raise InputError(
                 f"The prior of {row.label} is infinite at a bound, so there is no mode."
             )
     if not table.free_rows:
-        return problem.bank(table.complete(np.zeros(0)))
-    problem, posterior, peak = oriented(problem)
-    table = problem.table
-    rows, usual = posterior.layout.rows.copy(), population_prior("sd", table.rough)
+        return setup.bank(table.complete(np.zeros(0)))
+    setup, target, peak = oriented(setup)
+    table = setup.table
+    rows, usual = target.layout.rows.copy(), population_prior("sd", table.rough)
     # The default of a group's SD makes up for a volume, which a mode lacks. So it is of log SD.
     rows["log_x"][[row.name == "sd" and row.prior == usual for row in table.rows]] += 1
-    posterior = replace(posterior, layout=replace(posterior.layout, rows=rows))
+    target = replace(target, layout=replace(target.layout, rows=rows))
     starts = [peak]
     if any(row.name in ("c", "d") and not row.step for row in table.free_rows):
         # Asymptotes give several peaks. The barrier favours steep ones, so one climb avoids it.
-        starts.append(peak._replace(position=first_position(problem, posterior.layout)))
-    peak, values = max(
-        (_settle(posterior, start) for start in starts), key=lambda end: end[0].height
-    )
+        starts.append(peak._replace(position=first_position(setup, target.layout)))
+    peak, values = max((_settle(target, start) for start in starts), key=lambda end: end[0].height)
     if not peak.reached:
         warn("The search for the mode did not settle. Try tighter priors.", ConvergenceWarning)
     if stopped := _at_bounds(table, values):
@@ -58,19 +57,19 @@ def find_mode(problem: Problem) -> ItemBank:
             f"{listing(stopped, 40)}. Priors would keep them inside.",
             ConvergenceWarning,
         )
-    return problem.bank(_strictly_ordered(table, values))
+    return setup.bank(_strictly_ordered(table, values))
 
 
-def _settle(posterior: Posterior, peak: Peak) -> tuple[Peak, Floats]:
+def _settle(target: Target, peak: Peak) -> tuple[Peak, Floats]:
     """Climb as the barrier fades, refining the grid as slopes steepen."""
     for barrier in _BARRIERS:
         for _ in range(8):
-            density = Density(posterior, jacobian=barrier)
+            density = Density(target, jacobian=barrier)
             peak = climb(density, peak.position, max(barrier, 1e-4), floor=barrier, rounds=40)
             values = density.values_at(peak.position)
-            if accurate := error_at(posterior, values[None]) <= 2 * _TOLERANCE:
+            if accurate := error_at(target, values[None]) <= 2 * _TOLERANCE:
                 break
-            posterior = regridded(posterior, values[None], _TOLERANCE / 4)
+            target = regridded(target, values[None], _TOLERANCE / 4)
     return peak._replace(reached=peak.reached and accurate), values
 
 
@@ -79,7 +78,7 @@ def _at_bounds(table: ParameterTable, values: Floats) -> list[str]:
     for row, value in zip(table.free_rows, to_stated(table, values)[table.free], strict=True):
         relative = 2e-3 if row.range[1] > 1 else 0  # an asymptote's bounds are absolute
         least = 1e-4 / (table.rough.unit if row.name == "a" and not row.relative else 1)
-        for bound in row.kernel[:2]:
+        for bound in row.log_density[:2]:
             if np.isfinite(bound) and abs(value - bound) < least + relative * abs(bound):
                 stopped.append(f"{row.label} = {-bound if row.mirrored else bound:g}")
     return stopped

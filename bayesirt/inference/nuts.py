@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from bayesirt.arrays import Floats
-from bayesirt.density.density import Density, Frame, Posterior
+from bayesirt.engine.plain.density import Density, Target, Whitening
 
 # nutpie's statistics, and the names under which ArviZ looks for them.
 _STATISTICS = {
@@ -89,15 +89,20 @@ class _Chain:
     """One chain, which keeps its own draws so that progress can be read off it."""
 
     def __init__(
-        self, posterior: Posterior, frame: Frame, tuning: Tuning, values: Floats, positions: Floats
+        self,
+        target: Target,
+        whitening: Whitening,
+        tuning: Tuning,
+        values: Floats,
+        positions: Floats,
     ) -> None:
-        self._posterior, self._frame, self._tuning = posterior, frame, tuning
+        self._target, self._whitening, self._tuning = target, whitening, tuning
         self._values, self._positions = values, positions
         self.done = 0
-        self.end = np.zeros(len(frame.origin))
+        self.end = np.zeros(len(whitening.origin))
 
     def run(self, start: Floats, seed: int, stop: threading.Event) -> dict[str, Any]:
-        density, free = Density(self._posterior, self._frame), self._posterior.table.free
+        density, free = Density(self._target, self._whitening), self._target.table.free
         draws, tune, target_accept, max_depth, coordinates = self._tuning
         end, size = self.end.ctypes.data, self.end.nbytes
 
@@ -130,8 +135,8 @@ class _Chain:
 
 
 def run_chains(
-    posterior: Posterior,
-    frame: Frame,
+    target: Target,
+    whitening: Whitening,
     starts: Floats,
     tuning: Tuning,
     rng: np.random.Generator,
@@ -139,9 +144,11 @@ def run_chains(
     progress: str | None,
 ) -> Chains:
     """Run a chain from each start. Ctrl-C stops them all and is raised, so no part is returned."""
-    values = np.empty((len(starts), tuning.draws, len(posterior.table.free)))
+    values = np.empty((len(starts), tuning.draws, len(target.table.free)))
     positions = np.empty((len(starts), tuning.draws, tuning.coordinates))
-    chains = [_Chain(posterior, frame, tuning, *own) for own in zip(values, positions, strict=True)]
+    chains = [
+        _Chain(target, whitening, tuning, *own) for own in zip(values, positions, strict=True)
+    ]
     seeds, stop = rng.integers(2**63, size=len(starts)).tolist(), threading.Event()
     console = Console(file=sys.stderr) if sys.stderr else Console()
     visible = progress is not None and (console.is_terminal or console.is_jupyter)

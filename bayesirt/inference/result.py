@@ -20,10 +20,10 @@ from bayesirt.errors import interval_ends, option, refused
 from bayesirt.inference.diagnostics import Diagnostics
 from bayesirt.inference.saving.fits import Stored, read_fit, write_fit
 from bayesirt.inference.tree import draws_tree
-from bayesirt.priors.describing import describe_model
-from bayesirt.priors.problem import Problem
 from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.calibration import Calibration
+from bayesirt.spec.describing import describe_model
+from bayesirt.spec.setup import Setup
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +32,7 @@ class Fit:
 
     Attributes
     ----------
-    problem : Problem
+    setup : Setup
         The parameter table and the data.
     values : ndarray, shape (chains, draws, parameters)
         The draws, in the order of `summary`.
@@ -47,7 +47,7 @@ class Fit:
         the anchors' uncertainty.
     """
 
-    problem: Problem
+    setup: Setup
     values: Floats
     statistics: Mapping[str, Any]
     diagnostics: Diagnostics
@@ -57,21 +57,21 @@ class Fit:
     @property
     def data(self) -> Responses:
         """The responses that were fitted."""
-        self.problem.require_persons()
-        return self.problem.data
+        self.setup.require_persons()
+        return self.setup.data
 
     @property
     def weights(self) -> Floats | None:
         """Each person's sampling weight, scaled to sum to the effective sample size."""
-        return self.problem.weights
+        return self.setup.weights
 
     @cached_property
     def as_sampled(self) -> Fit:
         """The fit before any widening, whose draws are those of its likelihood and its priors."""
         if self.sampled is None:
             return self
-        problem = replace(self.problem, held_draws=None, design=None)
-        return replace(self, problem=problem, values=self.sampled, sampled=None)
+        setup = replace(self.setup, held_draws=None, design=None)
+        return replace(self, setup=setup, values=self.sampled, sampled=None)
 
     @property
     def converged(self) -> bool:
@@ -81,7 +81,7 @@ class Fit:
     @cached_property
     def idata(self) -> xr.DataTree:
         """The draws as ArviZ takes them. `add_groups` adds what some of its functions need."""
-        return draws_tree(self.problem.table, self.values, self.statistics)
+        return draws_tree(self.setup.table, self.values, self.statistics)
 
     @property
     def draws(self) -> Floats:
@@ -91,12 +91,12 @@ class Fit:
     @cached_property
     def calibration(self) -> Calibration:
         """The draws of the items and the population, with their coding and scale."""
-        problem = self.problem
-        known = problem.calibration_at(problem.table.completed(self.draws))
-        if problem.held_draws is None:
+        setup = self.setup
+        known = setup.calibration_at(setup.table.completed(self.draws))
+        if setup.held_draws is None:
             return known
-        held = problem.held_draws.draw(problem.held_draw_for(known.draws))
-        return replace(known, curves=known.curves.replaced(problem.held_positions, held))
+        held = setup.held_draws.draw(setup.held_draw_for(known.draws))
+        return replace(known, curves=known.curves.replaced(setup.held_positions, held))
 
     @checked
     def summary(self, prob: float = 0.9) -> pd.DataFrame:
@@ -113,7 +113,7 @@ class Fit:
             Columns item, parameter, mean, sd, lower, upper, ess_bulk, ess_tail and r_hat. The
             item of a population's parameter is empty.
         """
-        rows, draws = self.problem.table.free_rows, self.draws
+        rows, draws = self.setup.table.free_rows, self.draws
         lower, upper = np.quantile(draws, interval_ends(prob), axis=0)
         table = pd.DataFrame(
             {"item": [row.item for row in rows], "parameter": [row.column for row in rows]}
@@ -132,10 +132,10 @@ class Fit:
             With the fit's coding, population and scale. Each b is the one that reproduces the
             item's proportions, so for a weak item it differs from the mean of b in `summary`.
         """
-        table = self.problem.table
+        table = self.setup.table
         means = table.complete(self.draws.mean(axis=0))
         means[: table.first[-1]] = table.values_of(self.calibration.typical)
-        return self.problem.bank(table.complete(means[table.free]))
+        return self.setup.bank(table.complete(means[table.free]))
 
     @checked
     def save(
@@ -157,7 +157,7 @@ class Fit:
         --------
         >>> fit.save("for_scoring.nc", persons=False)  # doctest: +SKIP
         """
-        problem, names = self.problem, list(self.problem.data.facts.columns)
+        setup, names = self.setup, list(self.setup.data.facts.columns)
         if not persons and facts is not False:
             raise refused(
                 "facts", f"describes persons, so it cannot go with {option('persons', False)}."
@@ -169,19 +169,19 @@ class Fit:
         )
         stored = Stored(*(getattr(self, name) for name in Stored._fields))
         if persons:
-            write_fit(stored._replace(problem=problem.with_facts(others)), self.idata, path)
+            write_fit(stored._replace(setup=setup.with_facts(others)), self.idata, path)
         else:  # what was added to `idata` may be about persons too
-            write_fit(stored._replace(problem=problem.without_persons()), xr.DataTree(), path)
+            write_fit(stored._replace(setup=setup.without_persons()), xr.DataTree(), path)
 
     @property
     def family(self) -> str:
         """The items' families, joined by ``+`` if there are several."""
-        return "+".join(dict.fromkeys(self.problem.table.families.values()))
+        return "+".join(dict.fromkeys(self.setup.table.families.values()))
 
     @property
     def title(self) -> str:
         """The families and the size of the data, in a line."""
-        persons, items = self.problem.data.shape
+        persons, items = self.setup.data.shape
         if not persons:
             return f"{self.family} fit of {items:,} items, saved without its persons"
         return f"{self.family} fit of {persons:,} persons and {items:,} items"
@@ -195,7 +195,7 @@ class Fit:
             float_format="{:.3f}".format,
             formatters=dict.fromkeys(["ess_bulk", "ess_tail"], "{:.0f}".format),
         )
-        return f"{self.title}. {describe_model(self.problem)}\n\n{table}\n\n{self.diagnostics}"
+        return f"{self.title}. {describe_model(self.setup)}\n\n{table}\n\n{self.diagnostics}"
 
     def __repr__(self) -> str:
         return self.describe()

@@ -1,4 +1,4 @@
-"""Sample a problem's posterior, check the draws, and mend what fails."""
+"""Sample a setup's posterior, check the draws, and mend what fails."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ import psutil
 from threadpoolctl import ThreadpoolController
 
 from bayesirt.arrays import Floats
-from bayesirt.density.density import Posterior
-from bayesirt.density.orientation import oriented
-from bayesirt.density.search import (
+from bayesirt.engine.plain.density import Target
+from bayesirt.engine.plain.orientation import oriented
+from bayesirt.engine.search import (
     GRID_TOLERANCE,
     Approximation,
     approximate,
@@ -30,8 +30,8 @@ from bayesirt.inference.misfit import drifted_anchors
 from bayesirt.inference.nuts import Chains, Tuning, run_chains
 from bayesirt.inference.result import Fit
 from bayesirt.inference.widening import needs_widening, widened
-from bayesirt.priors.parameters import A
-from bayesirt.priors.problem import Problem
+from bayesirt.spec.constants import A
+from bayesirt.spec.setup import Setup
 
 MOST_MENDS = 3  # each at most doubles the draws
 _STATISTICS = 30  # about how many numbers the sampler records beside each draw
@@ -66,30 +66,30 @@ class Sampler:
     mend: bool = True
     progress: bool = True
 
-    def sample(self, problem: Problem) -> Fit:
-        """Draw from the problem's posterior, and warn if the draws fail a check."""
-        problem.require_proper()
+    def sample(self, setup: Setup) -> Fit:
+        """Draw from the setup's posterior, and warn if the draws fail a check."""
+        setup.require_proper()
         if not 0 < self.target_accept < 1:
             raise wrong("target_accept", "between 0 and 1", self.target_accept)
         draws, tune = whole_number("draws", self.draws, 8), whole_number("tune", self.tune, 10)
         tuning = Tuning(draws, tune, self.target_accept)
         chains = whole_number("chains", self.chains)
-        _require_room(draws, tune, chains, len(problem.table.rows))
+        _require_room(draws, tune, chains, len(setup.table.rows))
         cores = whole_number("cores", _available_cores() if self.cores is None else self.cores)
         fresh = np.random.default_rng().integers(2**31)
         seed = whole_number("seed", fresh if self.seed is None else self.seed, 0, np.inf)
         rng, mends = np.random.default_rng(seed), MOST_MENDS * self.mend
         settings = {"seed": seed, "chains": chains, "draws": draws, "tune": tune}
         settings |= {"target_accept": self.target_accept, "versions": _versions()}  # type: ignore[dict-item]
-        widen = needs_widening(problem)
+        widen = needs_widening(setup)
         with one_blas_thread():
-            start = oriented(problem)
-            problem, near = start.problem, approximate(start, rng, may_be_explicit=True)
+            start = oriented(setup)
+            setup, near = start.setup, approximate(start, rng, may_be_explicit=True)
             tuning = tuning._replace(coordinates=widen * near.marginal.layout.size)
             result, diagnostics = _run(near, tuning, chains, rng, cores, mends, self.progress)
-            fit = Fit(problem, result.values, result.statistics, diagnostics, settings)
+            fit = Fit(setup, result.values, result.statistics, diagnostics, settings)
             if widen:
-                values = widened(problem, near, result.positions)
+                values = widened(setup, near, result.positions)
                 fit = replace(fit, values=values, sampled=result.values)
             if drifted := drifted_anchors(fit):
                 fit = replace(fit, diagnostics=replace(diagnostics, drifted=drifted))
@@ -124,23 +124,23 @@ def _run(
     mends: int,
     progress: bool,
 ) -> tuple[Chains, Diagnostics]:
-    posterior, frame, table = near.posterior, near.frame, near.posterior.table
+    target, whitening, table = near.target, near.whitening, near.target.table
     # Starts are wider than the posterior and cover each peak, so that R-hat can see trouble.
     peaks = [
-        frame.whitened(near.peaks[chain % len(near.peaks)].position) for chain in range(chains)
+        whitening.whitened(near.peaks[chain % len(near.peaks)].position) for chain in range(chains)
     ]
-    starts = peaks + 1.5 * rng.normal(size=(chains, len(frame.origin)))
+    starts = peaks + 1.5 * rng.normal(size=(chains, len(whitening.origin)))
     kept, mended = None, list[str]()
     while True:
         label = f"Sampling with {mended[-1]}" if mended else "Sampling"
         result = run_chains(
-            posterior, frame, starts, tuning, rng, cores, label if progress else None
+            target, whitening, starts, tuning, rng, cores, label if progress else None
         )
         result = result if kept is None else kept.followed_by(result)
         grid_error = 0.0
-        if posterior.explicit is None:
-            extremes = _extreme_draws(posterior, result.values)
-            grid_error = error_at(posterior, extremes)
+        if target.explicit is None:
+            extremes = _extreme_draws(target, result.values)
+            grid_error = error_at(target, extremes)
         diagnostics = Diagnostics(
             mixing_table(result.values, [row.label for row in table.free_rows]),
             draws=result.statistics["diverging"].size,
@@ -154,7 +154,7 @@ def _run(
         starts, kept, remedies = result.ends, None, []
         tuning = tuning._replace(draws=result.values.shape[1])
         if "grid" in failures:
-            posterior = with_ladder(regridded(posterior, extremes, GRID_TOLERANCE / 20), extremes)
+            target = with_ladder(regridded(target, extremes, GRID_TOLERANCE / 20), extremes)
             remedies.append("a finer grid")
         if "divergences" in failures:
             tuning = tuning._replace(
@@ -169,14 +169,14 @@ def _run(
         mended.append(" and ".join(remedies) or "more draws")
 
 
-def _extreme_draws(posterior: Posterior, values: Floats) -> Floats:
+def _extreme_draws(target: Target, values: Floats) -> Floats:
     """Return the draws that strain the grids most: the steepest, widest, narrowest and farthest."""
-    table, draws = posterior.table, values.reshape(-1, values.shape[-1])
+    table, draws = target.table, values.reshape(-1, values.shape[-1])
     names = np.array([row.name for row in table.free_rows])
     slopes = np.abs(draws[:, names == "a"]) * table.item_D[table.estimated[:, A]]
     steepest = slopes.max(axis=1, initial=0)
     strains = [np.vecdot(slopes, slopes)]
-    strains += [steepest * (steepest <= grid.steepest) for grid in posterior.grid.ladder()]
+    strains += [steepest * (steepest <= grid.steepest) for grid in target.grid.ladder()]
     chosen = {each.argmax() for each in strains}
     for kinds in (["b"], ["sigma", "sd"], ["mean", "coefficient"]):
         if (own := draws[:, np.isin(names, kinds)]).size:

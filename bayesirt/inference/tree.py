@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from bayesirt.arrays import Floats
-from bayesirt.priors.labelling import variables
-from bayesirt.priors.parameters import ParameterTable
+from bayesirt.spec.labelling import variables
+from bayesirt.spec.parameters import ParameterTable
 
 SAMPLE = ("chain", "draw")
 

@@ -6,11 +6,11 @@ import pymc as pm
 
 from bayesirt.arguments import checked
 from bayesirt.data.limits import require_tabular
-from bayesirt.density.orientation import oriented
-from bayesirt.inference.fitting import problem_from
+from bayesirt.engine.plain.orientation import oriented
+from bayesirt.fitting import setup_from
 from bayesirt.models.likelihood import observe
 from bayesirt.models.parameters import declare
-from bayesirt.priors.specification import Families, ModelOptions, specify
+from bayesirt.spec.specification import Families, ModelOptions, specify
 
 type Ability = Literal["marginal", "explicit"]
 
@@ -41,12 +41,12 @@ def mixed(
         default priors. The observed variable ``responses`` is persons by items,
         with -1 for no response, and has one log-likelihood a person.
     """
-    problem = problem_from(data, specify(family, model))
-    problem.require_proper()
-    require_tabular(*problem.data.shape, len(problem.data.score))
-    start = oriented(problem)
-    with pm.Model(coords={"person": problem.data.persons, "item": problem.data.items}) as made:
-        observe(start, declare(start.problem.table), explicit=ability == "explicit")
+    setup = setup_from(data, specify(family, model))
+    setup.require_proper()
+    require_tabular(*setup.data.shape, len(setup.data.score))
+    start = oriented(setup)
+    with pm.Model(coords={"person": setup.data.persons, "item": setup.data.items}) as made:
+        observe(start, declare(start.setup.table), explicit=ability == "explicit")
     return made
 
 

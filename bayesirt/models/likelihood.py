@@ -7,10 +7,10 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesirt.density.search import Start, approximate
-from bayesirt.priors.problem import Problem
+from bayesirt.engine.likelihood import Grid
+from bayesirt.engine.search import Start, approximate
 from bayesirt.prob.curves import Curves, category_log_probs
-from bayesirt.quadrature.likelihood import Grid
+from bayesirt.spec.setup import Setup
 
 
 def log_prob_table(curves: Curves, theta: Any) -> Any:
@@ -21,9 +21,9 @@ def log_prob_table(curves: Curves, theta: Any) -> Any:
 
 def observe(start: Start, parameters: Any, *, explicit: bool) -> None:
     """Add ``responses`` to the current model, and ``theta`` if it is `explicit`."""
-    problem = start.problem
-    table, members = problem.table, problem.members
-    observed = problem.data.matrix().astype(np.int64)
+    setup = start.setup
+    table, members = setup.table, setup.members
+    observed = setup.data.matrix().astype(np.int64)
     shapes = table.curves(np.zeros(len(table.rows)))
     grid = None if explicit else _grid(start)
 
@@ -32,11 +32,11 @@ def observe(start: Start, parameters: Any, *, explicit: bool) -> None:
         if grid is None:
             by_person = pt.sum(chosen * log_prob_table(table.curves(values), theta[0]).T, axis=-1)
         else:
-            points, log_weights = _quadrature(problem, grid, values)
+            points, log_weights = _quadrature(setup, grid, values)
             by_person = pt.logsumexp(
                 chosen @ log_prob_table(table.curves(values), points) + log_weights, axis=-1
             )
-        return by_person if problem.weights is None else by_person * problem.weights
+        return by_person if setup.weights is None else by_person * setup.weights
 
     def draw(values: Any, *others: Any) -> Any:
         theta = others[0] if explicit else pm.Normal.dist(*table.population(values).of(members))
@@ -64,20 +64,20 @@ def observe(start: Start, parameters: Any, *, explicit: bool) -> None:
 
 def _grid(start: Start) -> Grid:
     """Return a grid for the whole posterior, in SDs of ability where there is one population."""
-    problem, near = start.problem, approximate(start, np.random.default_rng(0))
-    grid = near.posterior.grid
-    if problem.table.layout.structured:
+    setup, near = start.setup, approximate(start, np.random.default_rng(0))
+    grid = near.target.grid
+    if setup.table.layout.structured:
         return Grid.spanning(grid.low, grid.high, grid.spacing / 2)
-    sd = problem.table.population(near.values).sd[0]
+    sd = setup.table.population(near.values).sd[0]
     reach = max((grid.high - grid.low) / 2 / sd, 6)
     return Grid.spanning(-min(reach, 9), min(reach, 9), min(grid.spacing / sd / 2, 0.2))
 
 
-def _quadrature(problem: Problem, grid: Grid, values: Any) -> tuple[Any, Any]:
+def _quadrature(setup: Setup, grid: Grid, values: Any) -> tuple[Any, Any]:
     """Return the abilities to sum over, and their log weights for each person."""
-    population, points = problem.table.population(values), grid.theta
+    population, points = setup.table.population(values), grid.theta
     if population.structured:
-        mean, sd = population.of(problem.members)
+        mean, sd = population.of(setup.members)
         z = (points - mean[:, None]) / sd[:, None]
     else:
         z, points = pt.as_tensor(points), population.mean[0] + population.sd[0] * points

@@ -9,10 +9,10 @@ import pytensor.tensor as pt
 from bayesirt.arrays import Ints
 from bayesirt.models.increasing import increasing
 from bayesirt.priors.distributions import IDENTITY, LOG
-from bayesirt.priors.drawing import Tied, cut_quantiles, tied_rows
-from bayesirt.priors.labelling import Variable, variables
-from bayesirt.priors.parameters import Parameter, ParameterTable
-from bayesirt.priors.takers import from_stated
+from bayesirt.spec.drawing import Tied, cut_quantiles, tied_rows
+from bayesirt.spec.labelling import Variable, variables
+from bayesirt.spec.parameters import Parameter, ParameterTable
+from bayesirt.spec.takers import from_stated
 
 
 def declare(table: ParameterTable) -> Any:
@@ -69,7 +69,7 @@ def _arguments(rows: list[Parameter], values: Any) -> dict[str, Any]:
         name: np.array([prior[name] for prior in priors]) for name in priors[0]
     }
     if rows[0].centre >= 0:
-        median, link = values[[row.centre for row in rows]], rows[0].kernel.link
+        median, link = values[[row.centre for row in rows]], rows[0].log_density.link
         arguments["mu"] = (
             median if link == IDENTITY else pt.log(median) if link == LOG else pm.math.logit(median)
         )
@@ -88,7 +88,7 @@ def _distribution(
         return kind, arguments | {
             name: bound if np.isfinite(bound) else None for name, bound in cut.items()
         }
-    if bounds == prior.kernel[:2]:
+    if bounds == prior.log_density[:2]:
         return kind, arguments
     return pm.Truncated, {"dist": kind.dist(**arguments)} | {
         n: b for n, b in cut.items() if np.isfinite(b)

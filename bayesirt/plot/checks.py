@@ -15,6 +15,7 @@ from bayesirt.checks.pairs import pair_fit
 from bayesirt.checks.whole_test import ModelFit, model_fit
 from bayesirt.codes import Label
 from bayesirt.data.options import Names, select_some
+from bayesirt.dif_analysis.differences import Dif
 from bayesirt.errors import wrong
 from bayesirt.inference.result import Fit
 from bayesirt.plot.curves import credit_draws, grid_of, one_item
@@ -31,7 +32,6 @@ from bayesirt.plot.style import (
     single,
     text,
 )
-from bayesirt.studies.dif import Dif
 
 
 @checked

@@ -56,7 +56,7 @@ def prior(
         }
     ax, handles = single(ax), []
     ends = np.array([each.interval(0.995) for each in priors.values()])
-    unit = all(each.kernel[:2] == (0, 1) for each in priors.values())
+    unit = all(each.log_density[:2] == (0, 1) for each in priors.values())
     x = np.linspace(0.001, 0.999, 500) if unit else np.linspace(ends.min(), ends.max(), 500)
     for number, (name, each) in enumerate(priors.items()):
         handles.append(curve(ax, x, each.pdf(x)[None], prob, number, text(name, 40)))
@@ -224,7 +224,7 @@ def ridge(fit: Fit, item: Label, *, ax: Any = None) -> Figure:
         raise InputError(f"The ridge needs an estimated c, which {item} does not have.")
     figure, axes = panels(ax, 3, (3.6, 3.3))
     shade = colours(0.9 * (c - c.min()) / np.ptp(c))
-    slope = known.curves.slope[:, 0] / fit.problem.table.D
+    slope = known.curves.slope[:, 0] / fit.setup.table.D
     for panel, name, values in ((axes[0], "a", slope), (axes[1], "b", known.curves.steps[:, 0])):
         panel.scatter(c, values, s=5, c=shade, linewidths=0)
         panel.set(xlabel="c", ylabel=name)

@@ -11,8 +11,8 @@ from bayesirt.arguments import checked
 from bayesirt.errors import whole_number
 from bayesirt.inference.result import Fit
 from bayesirt.plot.style import BLUE, GREY, band, legend, look, panels, single, text
-from bayesirt.studies.replication import RANK_DRAWS
-from bayesirt.studies.simulation import CELL, Study
+from bayesirt.simulation.replication import RANK_DRAWS
+from bayesirt.simulation.study import CELL, Study
 
 
 @checked

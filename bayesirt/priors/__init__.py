@@ -1,1 +1,1 @@
-"""Priors, and the table of parameters that states a model."""
+"""Priors as plain data, and the defaults."""

@@ -8,7 +8,7 @@ IDENTITY, LOG, LOGIT = range(3)
 NONE, NORMAL, STUDENT, LAPLACE, LOGISTIC = range(5)
 
 
-class Kernel(NamedTuple):
+class LogDensity(NamedTuple):
     """A log density up to a constant, as numbers, so that compiled code serves every prior.
 
     It is ``log_x log(x) + log_1mx log(1 - x) + linear x + inverse / x``, plus the log density of
@@ -29,15 +29,15 @@ class Kernel(NamedTuple):
 
 
 class Distribution(NamedTuple):
-    """A distribution's parameters, with their defaults, its kernel and its SciPy twin."""
+    """A distribution's parameters, with their defaults, its log density and its SciPy twin."""
 
     parameters: dict[str, float | None]
-    kernel: Callable[..., Kernel]
+    log_density: Callable[..., LogDensity]
     scipy: Callable[..., Any] | None
 
 
-def _bell(shape: int, location: float, scale: float, **others: Any) -> Kernel:
-    return Kernel(shape=shape, location=location, scale=scale, **others)
+def _bell(shape: int, location: float, scale: float, **others: Any) -> LogDensity:
+    return LogDensity(shape=shape, location=location, scale=scale, **others)
 
 
 DISTRIBUTIONS = {
@@ -102,29 +102,29 @@ DISTRIBUTIONS = {
     ),
     "Beta": Distribution(
         {"alpha": None, "beta": None},
-        lambda alpha, beta: Kernel(0, 1, log_x=alpha - 1, log_1mx=beta - 1),
+        lambda alpha, beta: LogDensity(0, 1, log_x=alpha - 1, log_1mx=beta - 1),
         lambda stats, alpha, beta: stats.beta(alpha, beta),
     ),
     "Gamma": Distribution(
         {"alpha": None, "beta": None},
-        lambda alpha, beta: Kernel(0, log_x=alpha - 1, linear=-beta),
+        lambda alpha, beta: LogDensity(0, log_x=alpha - 1, linear=-beta),
         lambda stats, alpha, beta: stats.gamma(alpha, 0, 1 / beta),
     ),
     "InverseGamma": Distribution(
         {"alpha": None, "beta": None},
-        lambda alpha, beta: Kernel(0, log_x=-alpha - 1, inverse=-beta),
+        lambda alpha, beta: LogDensity(0, log_x=-alpha - 1, inverse=-beta),
         lambda stats, alpha, beta: stats.invgamma(alpha, 0, beta),
     ),
     "Exponential": Distribution(
         {"lam": None},
-        lambda lam: Kernel(0, linear=-lam),
+        lambda lam: LogDensity(0, linear=-lam),
         lambda stats, lam: stats.expon(0, 1 / lam),
     ),
     "Uniform": Distribution(
         {"lower": 0, "upper": 1},
-        lambda lower, upper: Kernel(lower, upper),
+        lambda lower, upper: LogDensity(lower, upper),
         lambda stats, lower, upper: stats.uniform(lower, upper - lower),
     ),
-    "Flat": Distribution({}, Kernel, None),
-    "HalfFlat": Distribution({}, lambda: Kernel(0), None),
+    "Flat": Distribution({}, LogDensity, None),
+    "HalfFlat": Distribution({}, lambda: LogDensity(0), None),
 }

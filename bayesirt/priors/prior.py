@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
 from bayesirt.errors import InputError, interval_ends, listing, positive_number, whole_number, wrong
-from bayesirt.priors.distributions import DISTRIBUTIONS, Kernel
+from bayesirt.priors.distributions import DISTRIBUTIONS, LogDensity
 from bayesirt.prob.abilities import as_numbers
 
 _BY_SPELLING = {name.casefold(): name for name in DISTRIBUTIONS}
@@ -53,7 +53,7 @@ class Prior:
             )
         object.__setattr__(self, "distribution", name)
         object.__setattr__(self, "arguments", tuple(_checked(name, parameters).items()))
-        if not self.kernel.lower < self.kernel.upper:
+        if not self.log_density.lower < self.log_density.upper:
             raise InputError(f"{self.formula} needs lower below upper.")
 
     @classmethod
@@ -124,9 +124,9 @@ class Prior:
         return dict(self.arguments)
 
     @cached_property
-    def kernel(self) -> Kernel:
+    def log_density(self) -> LogDensity:
         """The log density, up to a constant."""
-        return DISTRIBUTIONS[self.distribution].kernel(**self.parameters)
+        return DISTRIBUTIONS[self.distribution].log_density(**self.parameters)
 
     @property
     def proper(self) -> bool:

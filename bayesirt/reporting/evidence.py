@@ -12,8 +12,8 @@ from bayesirt.checks.pairs import pair_fit
 from bayesirt.checks.persons import person_fit
 from bayesirt.checks.whole_test import ModelFit, model_fit
 from bayesirt.inference.result import Fit
-from bayesirt.priors.takers import ability_of_takers
 from bayesirt.scoring.precision import reliability
+from bayesirt.spec.takers import ability_of_takers
 
 WEAK_SLOPE, STEEP_SLOPE = 0.35, 5  # of D a, in SDs of ability
 WEAK_ITEM_REST, LEAST_ITEM_REST = 0.1, 0.03  # a correlation, and a gap from its prediction
@@ -54,10 +54,10 @@ class Evidence:
 
     def concerns(self) -> dict[str, list[str]]:
         """Return the reasons to look at each item that has any, the worst item first."""
-        fit, table = self.fit, self.fit.problem.table
+        fit, table = self.fit, self.fit.setup.table
         takers_sd = ability_of_takers(table, fit.calibration.population.averaged())[1]
         slopes = np.abs(fit.calibration.typical.slope) * takers_sd
-        backwards, drifted = set(fit.problem.backwards or ()), set(fit.diagnostics.drifted)
+        backwards, drifted = set(fit.setup.backwards or ()), set(fit.diagnostics.drifted)
         reasons, severity = {}, {}
         for row, slope, counts in zip(
             self.items.itertuples(), slopes, self.fit.data.counts, strict=True

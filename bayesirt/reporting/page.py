@@ -22,13 +22,13 @@ from bayesirt.checks.comparison import (
     ranked,
     require_same_data,
 )
+from bayesirt.dif_analysis.differences import Dif
 from bayesirt.errors import ConvergenceWarning
 from bayesirt.files import write_whole
 from bayesirt.inference.result import Fit
-from bayesirt.priors.describing import describe_model, describe_priors
 from bayesirt.reporting.evidence import Evidence, gather, reliability_in_words
 from bayesirt.reporting.figures import cards, pictures
-from bayesirt.studies.dif import Dif
+from bayesirt.spec.describing import describe_model, describe_priors
 from bayesirt.teaching.influence import conflicts, prior_influence
 
 
@@ -83,7 +83,7 @@ def report(
     best = max(named, key=lambda name: (named[name].converged, results[name].elpd))
     fit, evidence = named[best], gather(named[best], results[best])
     concerns = evidence.concerns()
-    estimated = {row.name for row in fit.problem.table.free_rows if not row.step}
+    estimated = {row.name for row in fit.setup.table.free_rows if not row.step}
     asymptotes = {
         name: prior_influence(fit, name).set_index("item") for name in "cd" if name in estimated
     }
@@ -128,11 +128,11 @@ def _tables(evidence: Evidence) -> dict[str, Any]:
         "bfmi": float(np.min(array_stats.bfmi(energy))),
         "conflicts": [
             row.label
-            for row, own in zip(fit.problem.table.free_rows, conflicts(fit), strict=True)
+            for row, own in zip(fit.setup.table.free_rows, conflicts(fit), strict=True)
             if own
         ],
-        "model": describe_model(fit.problem),
-        "priors": describe_priors(fit.problem.table),
+        "model": describe_model(fit.setup),
+        "priors": describe_priors(fit.setup.table),
         "population": summary[summary["item"] == ""],
         "estimates": estimates,
         "columns": sorted(

@@ -8,8 +8,8 @@ import numpy as np
 
 from bayesirt.arrays import Floats
 from bayesirt.data.responses import Responses
+from bayesirt.engine.sums import choices
 from bayesirt.prob.curves import TINY, Curves
-from bayesirt.quadrature.sums import choices
 
 # Logits of a typical item from the items' centre. A peak beyond it counts as infinite.
 _FARTHEST = 50.0

@@ -10,12 +10,12 @@ from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
 from bayesirt.data.responses import Responses
 from bayesirt.data.sources import IdColumn, Source, calibration_of, responses_for
+from bayesirt.engine.grids import likelihood_of
+from bayesirt.engine.likelihood import moments
+from bayesirt.engine.patterns import distinct_persons
 from bayesirt.errors import InputError, interval_ends, option, whole_number
 from bayesirt.prob.calibration import Calibration
-from bayesirt.quadrature.grids import likelihood_of
-from bayesirt.quadrature.likelihood import moments
-from bayesirt.quadrature.patterns import distinct_persons
-from bayesirt.scoring.lattice import on_lattice, quantiles
+from bayesirt.scoring.grids import on_grids, quantiles
 from bayesirt.scoring.peaks import peak_scores
 from bayesirt.scoring.scales import Scale, reported
 
@@ -98,7 +98,7 @@ def _prepared(
 
 def posterior_summaries(known: Calibration, data: Responses, levels: Floats) -> Floats:
     """Return each person's posterior mean, SD and quantiles, mixed over the draws."""
-    of_person, batches = on_lattice(known, data)
+    of_person, batches = on_grids(known, data)
     summaries = np.empty((of_person.max() + 1, 2 + len(levels)))
     for chosen, patterns, grid in batches:
         mass = likelihood_of(known, patterns, grid).posteriors()
@@ -135,7 +135,7 @@ def _peaks(known: Calibration, data: Responses, method: str) -> tuple[Floats, Fl
 def draw_abilities(known: Calibration, data: Responses, rng: np.random.Generator) -> Floats:
     """Draw each person's ability once for each draw of the items: shape (draws, persons)."""
     theta = np.empty((known.draws, len(data)))
-    for _, patterns, grid in on_lattice(known, data)[1]:
+    for _, patterns, grid in on_grids(known, data)[1]:
         persons = np.flatnonzero(patterns.of_person >= 0)
         likelihood = likelihood_of(known, patterns, grid)
         for draw in range(known.draws):

@@ -10,13 +10,13 @@ from bayesirt.arguments import checked
 from bayesirt.arrays import Floats, chunks
 from bayesirt.data.options import Names
 from bayesirt.data.sources import Source, calibration_of, fitted_data, responses_for
+from bayesirt.engine.grids import likelihood_of
+from bayesirt.engine.likelihood import Grid, moments
 from bayesirt.errors import interval_ends, refused
 from bayesirt.prob.abilities import as_numbers
 from bayesirt.prob.calibration import Calibration
 from bayesirt.prob.curves import TINY, Curves
-from bayesirt.quadrature.grids import likelihood_of
-from bayesirt.quadrature.likelihood import Grid, moments
-from bayesirt.scoring.lattice import Lattice, on_lattice, quantiles
+from bayesirt.scoring.grids import ScoringGrids, on_grids, quantiles
 from bayesirt.scoring.scales import Scale, reported
 
 _DRAWS = 200
@@ -73,7 +73,7 @@ def sum_score_table(
 
 def _by_sum_score(known: Calibration) -> tuple[Floats, Floats, Grid]:
     """Return each sum score's posterior on a grid, its probability, and that grid."""
-    grid, scores = Lattice(known).grid(), int(known.curves.first_step[-1]) + 1
+    grid, scores = ScoringGrids(known).grid(), int(known.curves.first_step[-1]) + 1
     known = known.thinned(int(np.clip(3e8 / (scores**2 * grid.size), 10, _DRAWS)))
     mass, probability = np.zeros((scores, grid.size)), np.zeros(scores)
     for piece in chunks(known.draws, 100_000 // mass.size):
@@ -164,7 +164,7 @@ def reliability(
     if data is not None or fitted_data(source) is not None:
         sums, responses = np.zeros((known.draws, 4)), responses_for(known, source, data)
         weights = getattr(source, "weights", None) if data is None else None
-        for _, patterns, grid in on_lattice(known, responses, weights)[1]:
+        for _, patterns, grid in on_grids(known, responses, weights)[1]:
             likelihood = likelihood_of(known, patterns, grid)
             weight = patterns.weight * (patterns.answered > 0)
             for draw in range(known.draws):

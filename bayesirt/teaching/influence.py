@@ -14,16 +14,16 @@ from bayesirt.arrays import Bools, Floats
 from bayesirt.checks.comparison import log_likelihoods, patterns_of
 from bayesirt.errors import InputError
 from bayesirt.inference.result import Fit
-from bayesirt.priors.drawing import cut_quantiles, draw_stated, log_prior
 from bayesirt.priors.prior import Prior
-from bayesirt.priors.takers import from_stated, to_stated
+from bayesirt.spec.drawing import cut_quantiles, draw_stated, log_prior
+from bayesirt.spec.takers import from_stated, to_stated
 
 CONFLICT_Z, CONFLICT_PULL = 3.0, 0.5
 
 
 def estimated_columns(fit: Fit, parameter: str) -> list[int]:
     """Return the columns of the draws that hold one parameter of the items."""
-    table = fit.problem.table
+    table = fit.setup.table
     names = [table.variable(row) if row.item else "" for row in table.free_rows]
     if columns := [at for at, name in enumerate(names) if name == parameter]:
         return columns
@@ -32,7 +32,7 @@ def estimated_columns(fit: Fit, parameter: str) -> list[int]:
 
 def _stated_draws(fit: Fit) -> Floats:
     """Return some draws of the quantities that have the priors, a column a free parameter."""
-    table, draws = fit.problem.table, fit.as_sampled.draws
+    table, draws = fit.setup.table, fit.as_sampled.draws
     return to_stated(table, table.complete(draws[:: len(draws) // 1000 or 1]))[:, table.free]
 
 
@@ -42,11 +42,11 @@ def conflicts(fit: Fit) -> Bools:
     On the scale where the prior is a standard normal, a posterior of variance v has a mean that
     varies by 1 - v from one data set to another, and the prior pulls it by mean times v.
     """
-    rows, stated = fit.problem.table.free_rows, _stated_draws(fit)
+    rows, stated = fit.setup.table.free_rows, _stated_draws(fit)
     alike: dict[tuple[Prior, tuple[float, float]], list[int]] = {}
     for at, row in enumerate(rows):
         if row.centre < 0:
-            alike.setdefault((row.distribution, row.kernel[:2]), []).append(at)
+            alike.setdefault((row.distribution, row.log_density[:2]), []).append(at)
     found = np.zeros(len(rows), bool)
     for (prior, bounds), columns in alike.items():
         low, high = prior.scipy.cdf(bounds)
@@ -82,7 +82,7 @@ def prior_influence(fit: Fit, parameter: str = "c") -> pd.DataFrame:
         ``conflict``, whether the data contradict the prior. Under the default priors of a and b,
         the last three are of u and t.
     """
-    columns, table = estimated_columns(fit, parameter), fit.problem.table
+    columns, table = estimated_columns(fit, parameter), fit.setup.table
     rows, chosen = [table.free_rows[at] for at in columns], table.free[columns]
     if any(
         row.centre >= 0
@@ -98,7 +98,7 @@ def prior_influence(fit: Fit, parameter: str = "c") -> pd.DataFrame:
         prior, stated = from_stated(table, stated)[:, chosen], stated[:, chosen]
     else:
         prior = stated = np.column_stack(
-            [_spread_evenly(row.distribution, row.kernel[:2]) for row in rows]
+            [_spread_evenly(row.distribution, row.log_density[:2]) for row in rows]
         )
     bank, posterior = fit.bank(), _stated_draws(fit)[:, columns]
     result = fit.summary().iloc[columns, :6].reset_index(drop=True)
@@ -137,9 +137,9 @@ def power_scaling(fit: Fit, parameter: str = "c") -> pd.DataFrame:
     34, 57.
     """
     columns, fit = estimated_columns(fit, parameter), fit.as_sampled
-    table = fit.problem.table
+    table = fit.setup.table
     patterns = patterns_of(fit)
-    weight = np.bincount(patterns.of_person, fit.problem.weights)
+    weight = np.bincount(patterns.of_person, fit.setup.weights)
     totals = {
         "log_prior": log_prior(table, table.complete(fit.draws))[:, columns].sum(axis=1),
         "log_likelihood": sum(

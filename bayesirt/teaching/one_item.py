@@ -11,8 +11,8 @@ from bayesirt.arrays import Bools, Floats
 from bayesirt.errors import whole_number
 from bayesirt.priors.defaults import default_prior
 from bayesirt.priors.prior import Prior
-from bayesirt.priors.takers import LOGISTIC_VARIANCE
 from bayesirt.prob.item import Item, icc
+from bayesirt.spec.constants import LOGISTIC_VARIANCE
 
 _LEVELS = 20  # of ability, with equally many examinees at each
 

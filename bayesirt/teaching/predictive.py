@@ -9,11 +9,11 @@ import pandas as pd
 from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
 from bayesirt.errors import interval_ends, whole_number
-from bayesirt.priors.drawing import draw_prior
-from bayesirt.priors.posing import without_data
-from bayesirt.priors.specification import Families, ModelOptions, specify
 from bayesirt.prob.calibration import Calibration
 from bayesirt.scoring.precision import sum_score_likelihood
+from bayesirt.spec.drawing import draw_prior
+from bayesirt.spec.setting_up import without_data
+from bayesirt.spec.specification import Families, ModelOptions, specify
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +67,9 @@ def prior_predictive(
     -------
     PriorPredictive
     """
-    problem = without_data(items, specify(family, model), categories)
-    values = draw_prior(problem.table, whole_number("draws", draws), np.random.default_rng(seed))
-    known = problem.calibration_at(values)
+    setup = without_data(items, specify(family, model), categories)
+    values = draw_prior(setup.table, whole_number("draws", draws), np.random.default_rng(seed))
+    known = setup.calibration_at(values)
     z, shares = np.linspace(-6, 6, 97), []
     for draw in range(draws):
         population = known.population.draw(draw)

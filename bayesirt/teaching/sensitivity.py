@@ -10,9 +10,9 @@ from bayesirt.arguments import checked
 from bayesirt.checks.comparison import compare_parameters, loo
 from bayesirt.inference.result import Fit
 from bayesirt.inference.sampling import Sampler
-from bayesirt.priors.item_rows import in_range
 from bayesirt.priors.prior import Prior
 from bayesirt.scoring.persons import score
+from bayesirt.spec.item_rows import in_range
 from bayesirt.teaching.influence import estimated_columns
 
 _STRENGTHS = {"uniform": 0, "weak": 5, "default": 20, "strong": 200}
@@ -60,7 +60,7 @@ def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> 
     Sensitivity
     """
     stated = {} if priors is None else dict(priors)
-    guessed, table = estimated_columns(fit, "c"), fit.problem.table
+    guessed, table = estimated_columns(fit, "c"), fit.setup.table
 
     def prior_for(name: str, item: str) -> Prior | float:
         options = fit.data.options.get(item, 5)
@@ -76,8 +76,8 @@ def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> 
             rows[at] = in_range(
                 rows[at]._replace(prior=prior_for(name, rows[at].item), centre=-1, spread=-1)
             )
-        problem = replace(fit.problem, table=replace(table, rows=tuple(rows)))
-        fits[name] = fit if tuple(rows) == table.rows else sampler.sample(problem)
+        setup = replace(fit.setup, table=replace(table, rows=tuple(rows)))
+        fits[name] = fit if tuple(rows) == table.rows else sampler.sample(setup)
 
     whole = fit.calibration.population.averaged().pooled()
     theta = whole.mean + whole.sd * np.linspace(-3, 3, 31)

@@ -4,7 +4,7 @@ Person p has the responses ``start[p]:start[p + 1]``. Tables have a row for each
 """
 
 from bayesirt.arrays import Floats, Ints
-from bayesirt.quadrature.kernels.compiling import entry
+from bayesirt.engine.kernels.compiling import entry
 
 
 @entry

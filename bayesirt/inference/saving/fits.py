@@ -26,13 +26,13 @@ from bayesirt.inference.saving.format_2 import require_no_holes
 from bayesirt.inference.saving.persons import person_groups, persons_in
 from bayesirt.inference.tree import SAMPLE, draws_tree
 from bayesirt.priors.defaults import RoughScale
-from bayesirt.priors.labelling import variables
-from bayesirt.priors.parameters import Parameter, ParameterTable
 from bayesirt.priors.prior import Prior
-from bayesirt.priors.problem import Problem
-from bayesirt.priors.takers import takers_of
 from bayesirt.prob.calibration import Reference
 from bayesirt.prob.population import Population
+from bayesirt.spec.labelling import variables
+from bayesirt.spec.parameters import Parameter, ParameterTable
+from bayesirt.spec.setup import Setup
+from bayesirt.spec.takers import takers_of
 
 FORMAT_VERSION = 3
 _OWN_GROUPS = ("model", "responses", "facts")
@@ -42,7 +42,7 @@ _CURVES = ("slope", "steps", "c", "d")
 class Stored(NamedTuple):
     """The parts of a Fit."""
 
-    problem: Problem
+    setup: Setup
     values: Floats
     statistics: Mapping[str, Any]
     diagnostics: Diagnostics
@@ -52,40 +52,40 @@ class Stored(NamedTuple):
 
 def write_fit(stored: Stored, idata: xr.DataTree, path: str | os.PathLike[str]) -> None:
     """Write the fit, with whatever has been added to its `idata`."""
-    problem, data, diagnostics = stored.problem, stored.problem.data, stored.diagnostics
+    setup, data, diagnostics = stored.setup, stored.setup.data, stored.diagnostics
     groups = {name: node.to_dataset() for name, node in idata.children.items()}
-    for name, node in draws_tree(problem.table, stored.values, stored.statistics).children.items():
+    for name, node in draws_tree(setup.table, stored.values, stored.statistics).children.items():
         own = node.to_dataset()
         # The fit's own draws are written even if the user has cut down those in `idata`.
         whole = name in groups and all(groups[name].sizes.get(k) == n for k, n in own.sizes.items())
         groups[name] = groups[name].assign(own) if whole else own
     description = {
-        **_describe_table(problem.table),
+        **_describe_table(setup.table),
         "codings": {item: asdict(coding) for item, coding in data.codings.items()},
         "options": dict(data.options),
         "person_id": None if data.persons.name is None else str(data.persons.name),
         "facts": list(data.facts.columns),
         "choices": data.choices and data.choices.labels,
-        "design_columns": problem.design_columns,
-        "notes": problem.notes,
-        "left_out": problem.left_out,
-        "held": problem.held,
-        "backwards": problem.backwards or (),
-        "inherited": problem.inherited,
+        "design_columns": setup.design_columns,
+        "notes": setup.notes,
+        "left_out": setup.left_out,
+        "held": setup.held,
+        "backwards": setup.backwards or (),
+        "inherited": setup.inherited,
         "diagnostics": {
             name: value for name, value in vars(diagnostics).items() if name != "mixing"
         },
         "settings": dict(stored.settings),
     }
     mixing = {name: ("parameter", column.to_numpy()) for name, column in diagnostics.mixing.items()}
-    numbers: dict[str, Any] = {"takers": (("item", "term"), problem.table.takers)}
+    numbers: dict[str, Any] = {"takers": (("item", "term"), setup.table.takers)}
     if stored.sampled is not None:
         numbers["sampled"] = ((*SAMPLE, "parameter"), stored.sampled)
-    for name in () if problem.held_draws is None else _CURVES:
+    for name in () if setup.held_draws is None else _CURVES:
         along = "held_step" if name == "steps" else "held_item"
-        numbers[f"held_{name}"] = (("held_draw", along), getattr(problem.held_draws, name))
+        numbers[f"held_{name}"] = (("held_draw", along), getattr(setup.held_draws, name))
     groups["model"] = xr.Dataset({"description": json.dumps(description), **mixing, **numbers})
-    tree = xr.DataTree.from_dict(groups | person_groups(problem))
+    tree = xr.DataTree.from_dict(groups | person_groups(setup))
     tree.attrs["bayesirt_format"] = FORMAT_VERSION
     file = io.BytesIO()  # HDF5 crashes the process when a write to a disk fails
     tree.to_netcdf(file, engine="h5netcdf")
@@ -156,7 +156,7 @@ def _rebuild(tree: Any, version: int) -> Stored:
         members = table.layout.membership(data.facts)
         table = replace(table, takers=takers_of(data, members, table.layout, weights))
         part_offsets_from_asymptotes(tree, table)
-    problem = Problem(
+    setup = Setup(
         table,
         data,
         weights,
@@ -169,9 +169,9 @@ def _rebuild(tree: Any, version: int) -> Stored:
         backwards=tuple(described["backwards"] if version > 1 else reversed_items(data)),
     )
     if "held_slope" in model:
-        shapes = table.curves(table.fixed).subset(problem.held_positions)
+        shapes = table.curves(table.fixed).subset(setup.held_positions)
         draws = replace(shapes, **{name: model[f"held_{name}"].values for name in _CURVES})
-        problem = replace(problem, held_draws=draws)
+        setup = replace(setup, held_draws=draws)
 
     posterior = tree["posterior"]
     values = np.empty((*(posterior.sizes[name] for name in SAMPLE), len(table.free)))
@@ -185,7 +185,7 @@ def _rebuild(tree: Any, version: int) -> Stored:
     }
     sampled = model["sampled"].values if "sampled" in model else None
     diagnostics = Diagnostics(mixing, **checks)  # type: ignore[arg-type]
-    return Stored(problem, values, statistics, diagnostics, described["settings"], sampled)
+    return Stored(setup, values, statistics, diagnostics, described["settings"], sampled)
 
 
 def _check_indices(data: Responses, table: ParameterTable) -> None:

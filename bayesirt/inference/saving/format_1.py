@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayesirt.priors.labelling import variables
-from bayesirt.priors.parameters import ParameterTable
+from bayesirt.spec.labelling import variables
+from bayesirt.spec.parameters import ParameterTable
 
 
 def described_as_format_2(old: dict[str, Any]) -> dict[str, Any]:

@@ -13,20 +13,20 @@ from bayesirt.codes import Coding
 from bayesirt.data.responses import Choices, Responses
 from bayesirt.data.survey import Design
 from bayesirt.inference.saving.format_2 import column_of_format_2
-from bayesirt.priors.problem import Problem
+from bayesirt.spec.setup import Setup
 
 
 class Persons(NamedTuple):
-    """The parts of a problem that have a value for each person."""
+    """The parts of a setup that have a value for each person."""
 
     data: Responses
     weights: Floats | None
     design: Design | None
 
 
-def person_groups(problem: Problem) -> dict[str, xr.Dataset]:
+def person_groups(setup: Setup) -> dict[str, xr.Dataset]:
     """Return the groups ``responses`` and ``facts``."""
-    data = problem.data
+    data = setup.data
     arrays: dict[str, Any] = {
         "start": ("boundary", data.start),
         "item": ("response", data.item),
@@ -35,11 +35,11 @@ def person_groups(problem: Problem) -> dict[str, xr.Dataset]:
     }
     if data.choices:
         arrays["chosen"] = ("response", data.choices.chosen)
-    if problem.weights is not None:
-        arrays["weight"] = ("person", problem.weights)
-    if problem.design is not None:
-        arrays["unit"] = ("person", problem.design.unit)
-        arrays["stratum"] = ("units", problem.design.stratum)
+    if setup.weights is not None:
+        arrays["weight"] = ("person", setup.weights)
+    if setup.design is not None:
+        arrays["unit"] = ("person", setup.design.unit)
+        arrays["stratum"] = ("units", setup.design.stratum)
     responses, facts = xr.Dataset(arrays), xr.Dataset()
     for array in responses.values():
         if array.dims == ("response",):

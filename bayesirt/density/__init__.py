@@ -1,1 +1,0 @@
-"""The posterior density in the sampler's coordinates, its mode and its curvature."""

@@ -1,0 +1,1 @@
+"""Integrate ability out, find the posterior's peaks, and whiten it."""

@@ -1,0 +1,118 @@
+"""Choose the grid from the data, and measure its error."""
+
+import numpy as np
+
+from bayesirt.arrays import Ints, chunks
+from bayesirt.engine.kernels.simd import WIDTH
+from bayesirt.engine.likelihood import MOST_CHUNKS, Grid, Likelihood
+from bayesirt.engine.patterns import Patterns
+from bayesirt.prob.calibration import Calibration
+from bayesirt.prob.curves import TINY, Curves
+from bayesirt.prob.population import Population
+
+REACH = 6.0  # population SDs on each side of the mean
+# A logistic curve of slope s costs a person about 2e-4 on a grid of spacing 1.8 / s.
+RESOLVED_SLOPE = 1.8
+
+
+def population_range(patterns: Patterns, population: Population) -> tuple[float, float]:
+    """Return the range that covers every person's population, at every draw."""
+    low, high = np.inf, -np.inf
+    for draw in range(len(population.mean)):
+        mean, sd = population.mean[draw], population.sd[draw]
+        if population.terms:
+            mean, sd = population.draw(draw).of(patterns.members)
+        low, high = min(low, np.min(mean - REACH * sd)), max(high, np.max(mean + REACH * sd))
+    return low, high
+
+
+def _wider(grid: Grid, by: float = 1 / 3) -> Grid:
+    """Add points on both sides, and keep those there are."""
+    added = max(round(by * grid.chunks), 1)
+    margin = added * WIDTH / 2 * grid.spacing
+    return Grid(grid.low - margin, grid.high + margin, grid.chunks + added)
+
+
+def _finer(grid: Grid) -> Grid:
+    return Grid(grid.low, grid.high, grid.chunks + max(grid.chunks * 2 // 3, 1))
+
+
+def _gap(
+    patterns: Patterns, one: Grid, other: Grid, curves: Curves, population: Population
+) -> float:
+    first, second = (Likelihood(patterns, grid, curves, population) for grid in (one, other))
+    gaps = [np.abs(first.at(draw) - second.at(draw)).max() for draw in range(len(curves.slope))]
+    return float(np.max(gaps))
+
+
+def grid_error(patterns: Patterns, grid: Grid, curves: Curves, population: Population) -> float:
+    """Return the largest change in a person's log-likelihood on a finer and wider grid."""
+    rungs = grid.ladder()
+    rung = np.searchsorted([each.steepest for each in rungs], np.abs(curves.slope).max(axis=-1))
+    errors = []
+    for at in np.unique(rung):
+        draws, reference = np.flatnonzero(rung == at), _finer(_wider(rungs[at]))
+        errors.append(
+            _gap(patterns, rungs[at], reference, curves.draw(draws), population.draw(draws))
+        )
+    return float(np.max(errors))
+
+
+def choose_grid(
+    patterns: Patterns,
+    curves: Curves,
+    population: Population,
+    tolerance: float,
+) -> Grid:
+    """Return about the smallest grid that is within `tolerance` a person at each of the draws."""
+    spacing = min(0.8 * float(population.sd.max()), 1.2 * float(population.sd.min()))
+    if len(patterns) > 20_000:  # a sample gets close, at a fraction of the cost
+        sample = patterns.take(slice(None, None, len(patterns) // 5_000))
+        spacing = choose_grid(sample, curves, population, tolerance).spacing
+    grid = Grid.spanning(*population_range(patterns, population), spacing)
+    while grid.chunks < MOST_CHUNKS:
+        wider = _wider(grid)
+        if _gap(patterns, grid, wider, curves, population) > tolerance / 2:
+            grid = _wider(grid, 1 / 6)
+        elif (gap := _gap(patterns, wider, _finer(wider), curves, population)) > tolerance:
+            growth = grid.chunks // (2 if gap > 0.1 else 8)
+            grid = grid._replace(chunks=grid.chunks + max(growth, 1))
+        else:
+            return grid
+    return grid._replace(chunks=MOST_CHUNKS)
+
+
+def find_windows(
+    patterns: Patterns, grid: Grid, curves: Curves, population: Population, negligible: float
+) -> Ints:
+    """Return, for each pattern, the stretch of chunks that holds its posterior at these draws."""
+    windows: Ints = np.empty((len(patterns), 2), np.int32)
+    for piece in chunks(len(patterns), 4_000_000 // grid.size):
+        posteriors = Likelihood(patterns.take(piece), grid, curves, population).posteriors()
+        needed = ~(posteriors.reshape(-1, grid.chunks, WIDTH).sum(axis=2) < negligible)
+        windows[piece] = np.c_[needed.argmax(axis=1), grid.chunks - needed[:, ::-1].argmax(axis=1)]
+    return windows
+
+
+def with_windows(
+    patterns: Patterns, grid: Grid, curves: Curves, population: Population, negligible: float
+) -> tuple[Patterns, Grid]:
+    """Confine each pattern to its window, and sort them so that neighbours share table rows."""
+    windows = find_windows(patterns, grid, curves, population, negligible)
+    first = patterns.factors[patterns.start[:-1]]
+    order = np.lexsort((first, np.diff(patterns.start), windows[:, 1], windows[:, 0]))
+    return patterns.take(order), grid._replace(windows=windows[order])
+
+
+def likelihood_of(known: Calibration, patterns: Patterns, grid: Grid) -> Likelihood:
+    """Return the likelihood at a calibration's draws, in windows if the test is long."""
+    curves = known.curves
+    if grid.chunks > 16 and known.draws > 20:
+        # The draws that shift and stretch the scale most, and half as much again on each side.
+        weights = curves.slope[:, curves.step_item] ** 2 + TINY
+        moves = (np.average(curves.steps, 1, weights), np.abs(curves.slope).mean(axis=1))
+        ends = known.pick(np.array([0, *np.argmin(moves, axis=1), *np.argmax(moves, axis=1)]))
+        windows = find_windows(patterns, grid, ends.curves, ends.population, 1e-10)
+        windows = windows + (np.diff(windows) + 1) // 2 * [-1, 1]
+        grid = grid._replace(windows=windows.clip(0, grid.chunks))
+    return Likelihood(patterns, grid, curves, known.population)

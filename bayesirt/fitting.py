@@ -1,0 +1,138 @@
+"""`fit` and `fit_mode`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from bayesirt.arguments import checked
+from bayesirt.inference.mode import find_mode
+from bayesirt.inference.result import Fit, load
+from bayesirt.inference.sampling import Sampler, one_blas_thread
+from bayesirt.prob.bank import ItemBank
+from bayesirt.spec.setting_up import set_up
+from bayesirt.spec.setup import Setup
+from bayesirt.spec.specification import Families, ModelOptions, Specification, specify
+
+
+def with_anchors_opened(spec: Specification) -> Specification:
+    """Open the saved fit that a specification's anchors may name."""
+    if isinstance(spec.anchors, str | os.PathLike) and Path(spec.anchors).suffix.lower() == ".nc":
+        return replace(spec, anchors=load(spec.anchors))
+    return spec
+
+
+def setup_from(data: Any, spec: Specification, *, allow_flat: bool = False) -> Setup:
+    """Set up a setup, whose anchors may be a saved fit."""
+    return set_up(data, with_anchors_opened(spec), allow_flat=allow_flat)
+
+
+@checked
+def fit(
+    data: Any,
+    family: Families | None = None,
+    *,
+    draws: int = Sampler.draws,
+    chains: int = Sampler.chains,
+    seed: int | None = None,
+    tune: int = Sampler.tune,
+    target_accept: float = Sampler.target_accept,
+    cores: int | None = None,
+    mend: bool = Sampler.mend,
+    progress: bool = Sampler.progress,
+    **model: Unpack[ModelOptions],
+) -> Fit:
+    """Sample the posterior of the item parameters with NUTS, with ability integrated out.
+
+    Parameters
+    ----------
+    data : Responses, path, DataFrame or array
+    family : str, or mapping from item to str
+        Rasch, 1PL, 2PL, 3PL, 4PL, GRM, PCM, GPCM or GPCM2.
+    priors : mapping, optional
+        From a, b, c, d or sigma (or offset, mean, sd, coefficient) to a `Prior` on that parameter,
+        or to a number that fixes it. For items, also a mapping from item to either, or a list
+        with an entry a step.
+    options : int, or mapping from item to int, optional
+        The number of answer options, which centres the prior of c on a blind guess.
+    D : float, default 1
+        The scaling constant.
+    sigma : float or "free", optional
+        The SD of ability. By default it is estimated if every slope is fixed and is 1 if every
+        slope is free. A test with both kinds must say.
+    item_table : path or DataFrame, optional
+        Picks the items, and gives their families, options, keys and categories.
+    spec : path, optional
+        A TOML file that holds any of the model's arguments.
+    group : str, optional
+        A fact about persons. Each of its levels gets its own mean and SD of ability.
+    reference : optional
+        The group that sets the scale. By default the first in sorted order.
+    covariates : str or list of str, optional
+        Facts about persons, numeric or categorical, on which ability is regressed.
+    weights, clusters, strata : str, Series or array_like, optional
+        The survey's design, for which the intervals then allow: a column's name, or a value for
+        each person. A Series is matched by label.
+    equivalent_groups : bool, default False
+        Take the persons on forms that share no item as alike, since chance assigned the forms.
+    anchors : ItemBank, Fit, or a file of either, optional
+        Items to hold at known values, with their coding, their scale and a fit's uncertainty.
+        The population's mean and SD are then estimated.
+    anchor_items : str or list of str, optional
+        Which of those to hold. By default all that the data have.
+    pooling : bool, default False
+        Learn the priors of a, b and c from the test.
+    draws, chains : int, default 1000 and 4
+    seed : int, optional
+        One seed gives the same draws on any number of cores. The fit records the one it used.
+    tune : int, default 150
+        Warm-up draws. Few are needed, since the posterior is whitened first.
+    target_accept : float, default 0.8
+    cores : int, optional
+        By default all that are available.
+    mend : bool, default True
+        If a check fails, go on up to three times, with twice the draws, smaller steps or a
+        finer grid.
+    progress : bool, default True
+        Show a bar in a terminal or a notebook.
+
+    Returns
+    -------
+    Fit
+
+    Warns
+    -----
+    ConvergenceWarning
+        If a check still fails. `Fit.converged` is then False.
+    """
+    sampler = Sampler(draws, chains, seed, tune, target_accept, cores, mend, progress)
+    return sampler.sample(setup_from(data, specify(family, model)))
+
+
+@checked
+def fit_mode(data: Any, family: Families | None = None, **model: Unpack[ModelOptions]) -> ItemBank:
+    """Find the item parameters of highest posterior density.
+
+    Parameters
+    ----------
+    data : Responses, path, DataFrame or array
+    family : str, or mapping from item to str
+    **model
+        As for `fit`. Here ``priors="flat"`` gives marginal maximum likelihood, within the bounds
+        0.01 to 50 on D a and on SDs, -50 to 50 on b and on means (all in the unit of the scale),
+        and 0 to 1 on c and d.
+        `pooling` is refused, since its mode makes all items alike.
+
+    Returns
+    -------
+    ItemBank
+
+    Warns
+    -----
+    ConvergenceWarning
+        Naming the estimates that reach a bound.
+    """
+    with one_blas_thread():
+        return find_mode(setup_from(data, specify(family, model), allow_flat=True))

@@ -1,1 +1,0 @@
-"""The likelihood with ability integrated out on a grid."""

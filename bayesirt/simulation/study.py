@@ -1,0 +1,265 @@
+"""Simulation studies: recovery, coverage and simulation-based calibration."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor, as_completed
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal
+
+import loky
+import numpy as np
+import pandas as pd
+from rich.console import Console
+from rich.progress import track
+from scipy import stats
+
+from bayesirt.arguments import checked
+from bayesirt.arrays import Floats
+from bayesirt.data.options import as_list
+from bayesirt.engine.plain.kernels.callback import log_density
+from bayesirt.errors import ConvergenceWarning, InputError, warn, whole_number, wrong
+from bayesirt.files import write_whole
+from bayesirt.prob.bank import ItemBank
+from bayesirt.simulation.replication import RANK_DRAWS, Replication, kept_in, replicate
+from bayesirt.spec.parameters import ParameterTable
+from bayesirt.spec.setting_up import without_data
+from bayesirt.spec.specification import Families, Specification
+
+CELL = ["family", "persons", "items", "priors"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """The result of `simulation_study`.
+
+    Attributes
+    ----------
+    estimates : DataFrame
+        A row for each replication and parameter: its truth, mean, SD, 90% interval, the rank of
+        the truth among 99 draws, and whether the fit converged.
+    failures : DataFrame
+        A row for each replication that raised, with the error.
+    """
+
+    estimates: pd.DataFrame
+    failures: pd.DataFrame
+
+    def summary(self) -> pd.DataFrame:
+        """Summarise each cell of the design and each kind of parameter.
+
+        Returns
+        -------
+        DataFrame
+            ``replications``, ``unconverged`` (which are included) and ``failed``; ``bias``,
+            ``rmse``, the mean posterior ``sd`` and the ``coverage`` of 90% intervals; and
+            ``rank_p``, the smallest p-value for uniform ranks among the cell's parameters of that
+            kind, corrected for all of the cell's. Ranks are uniform only if truths are drawn from
+            the prior.
+        """
+        failed, lines = self.failures.groupby(CELL).size(), []
+        for cell, rows in self.estimates.groupby(CELL, sort=False):
+            p_values = rows.groupby(["parameter", "item"])["rank"].agg(_uniformity)
+            for parameter, own in rows.groupby("parameter", sort=False):
+                error = own["mean"] - own["truth"]
+                lines.append(
+                    dict(zip(CELL, cell, strict=True))
+                    | {
+                        "parameter": parameter,
+                        "replications": own["replication"].nunique(),
+                        "unconverged": own.loc[~own["converged"], "replication"].nunique(),
+                        "failed": failed.get(cell, 0),
+                        "bias": error.mean(),
+                        "rmse": np.sqrt(np.mean(error**2)),
+                        "sd": own["sd"].mean(),
+                        "coverage": own["truth"].between(own["lower"], own["upper"]).mean(),
+                        "rank_p": min(p_values[parameter].min() * len(p_values), 1),
+                    }
+                )
+        return pd.DataFrame(lines)
+
+    def __repr__(self) -> str:
+        failures = (
+            f"\n\nFailed:\n{self.failures.to_string(max_rows=20)}" if len(self.failures) else ""
+        )
+        return f"{self.summary().round(3).to_string(index=False)}{failures}"
+
+
+def _uniformity(ranks: pd.Series) -> float:
+    """Return the Kolmogorov-Smirnov p-value of ranks, spread evenly within each whole rank."""
+    spread = (ranks + np.random.default_rng(0).random(len(ranks))) / (RANK_DRAWS + 1)
+    return float(stats.kstest(spread, "uniform").pvalue)
+
+
+@checked
+def simulation_study(
+    family: Families | Sequence[Families],
+    persons: int | Sequence[int],
+    items: int | Sequence[int] | ItemBank = 20,
+    *,
+    priors: Mapping[str, Mapping[str, Any] | None] | None = None,
+    replications: int = 100,
+    categories: int = 4,
+    D: float | None = None,
+    sigma: float | Literal["free"] | None = None,
+    draws: int = 500,
+    seed: int = 0,
+    executor: Executor | None = None,
+    folder: str | os.PathLike[str] | None = "bayesirt-study",
+) -> Study:
+    """Simulate, fit and summarise, for every combination of family, persons, items and priors.
+
+    Parameters
+    ----------
+    family : str, mapping from item to str, or a list of those
+    persons : int or list of int
+    items : int, list of int, or ItemBank
+        A number of items, Q1, Q2.., whose truth is drawn from the prior in each replication; or
+        the true items themselves, whose population then sets the scale of the estimates.
+    priors : mapping, optional
+        From a name to a value of ``priors=`` for `fit`, where None is the defaults.
+    replications : int, default 100
+    categories : int, default 4
+        Of each polytomous item that is drawn.
+    D, sigma, draws
+        As for `fit`.
+    seed : int, default 0
+        With the design, it fixes every result, whatever the executor.
+    executor : concurrent.futures.Executor, optional
+        By default a process for each core. For Dask, pass ``client.get_executor()``.
+    folder : path or None, default "bayesirt-study"
+        Each replication is kept here as it ends, and is not run again.
+
+    Returns
+    -------
+    Study
+    """
+    jobs = list(
+        _jobs(
+            family,
+            persons,
+            items,
+            priors,
+            whole_number("replications", replications),
+            categories,
+            D,
+            sigma,
+            draws,
+            seed,
+        )
+    )
+    if not jobs:
+        raise InputError("A study needs a family, a number of persons and a number of items.")
+    paths = [None if folder is None else Path(folder) / job.file_name for _, job in jobs]
+    results: dict[int, Any] = {
+        at: table for at, path in enumerate(paths) if path and (table := kept_in(path)) is not None
+    }
+    with ExitStack() as stack:
+        if executor is None and len(results) < len(jobs):
+            # Compile once, and not in every worker.
+            log_density(explicit=False)
+            executor = own = loky.ProcessPoolExecutor(loky.cpu_count())
+            stack.callback(own.shutdown, kill_workers=True)
+        pending = {
+            executor.submit(replicate, job): at
+            for at, (_, job) in enumerate(jobs)
+            if executor and at not in results
+        }
+        stack.callback(lambda: [future.cancel() for future in pending])
+        console = Console(stderr=True)
+        for future in track(
+            as_completed(pending),
+            "Simulating",
+            len(pending),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        ):
+            at = pending[future]
+            results[at] = future.exception() or future.result()
+            if (path := paths[at]) and isinstance(results[at], pd.DataFrame):
+                write_whole(path, results[at].to_parquet(write_page_checksum=True))
+
+    done, failed = [], []
+    for at, (cell, job) in enumerate(jobs):
+        labels = dict(zip(CELL, cell, strict=True)) | {"replication": job.number}
+        if isinstance(results[at], pd.DataFrame):
+            done.append(results[at].assign(**labels)[[*labels, *results[at]]])
+        else:
+            failed.append(labels | {"error": repr(results[at])})
+    if not done and isinstance(results[0], InputError):
+        raise results[0]
+    if not done:
+        raise RuntimeError("Every replication failed.") from results[0]
+    if failed:
+        warn(
+            f"{len(failed)} of {len(jobs)} replications failed, as with {failed[0]['error']}.",
+            ConvergenceWarning,
+        )
+    return Study(
+        pd.concat(done, ignore_index=True),
+        pd.DataFrame(failed, columns=[*CELL, "replication", "error"]),
+    )
+
+
+def _jobs(
+    family: Any,
+    persons: Any,
+    items: Any,
+    priors: Any,
+    replications: int,
+    categories: int,
+    D: Any,
+    sigma: Any,
+    draws: int,
+    seed: int,
+) -> Iterator[tuple[tuple[Any, ...], Replication]]:
+    if priors and priors.keys() & {"a", "b", "c", "d", "sigma"}:
+        priors = {"given": priors}
+    bank = items if isinstance(items, ItemBank) else None
+    shapes = (
+        as_list(items)
+        if bank is None
+        else [{label: item.categories for label, item in bank.items()}]
+    )
+    families = [family] if isinstance(family, str | Mapping) else family
+    for each, shape, (name, prior) in product(
+        families, shapes, (priors or {"default": None}).items()
+    ):
+        spec = Specification(each, prior, D=D, sigma=sigma)
+        table, truth = without_data(shape, spec, categories).table, None
+        if bank is not None:
+            table = _on_the_scale_of(bank, table, spec)
+            truth = _values_of(bank, table)
+        for size, number in product(as_list(persons), range(replications)):
+            cell = ("+".join(dict.fromkeys(table.families.values())), size, len(table.items), name)
+            yield (
+                cell,
+                Replication(table, truth, whole_number("persons", size), draws, seed, number),
+            )
+
+
+def _on_the_scale_of(bank: ItemBank, table: ParameterTable, spec: Specification) -> ParameterTable:
+    """Fix the population's mean, and its SD unless that is estimated, where the truth has them."""
+    whole, mean = bank.calibration.population.pooled(), int(table.first[-1])
+    mu, sigma, rows = whole.mean.item(), whole.sd.item(), list(table.rows)
+    rows[mean], rough = rows[mean]._replace(prior=mu), table.rough._replace(origin=mu)
+    if not rows[mean + 1].free:
+        if spec.sigma not in (None, sigma):
+            raise wrong("sigma", f"{sigma:g}, as for the true items", spec.sigma)
+        rows[mean + 1], rough = rows[mean + 1]._replace(prior=sigma), rough._replace(unit=sigma)
+    return replace(table, rows=tuple(rows), rough=rough)
+
+
+def _values_of(bank: ItemBank, table: ParameterTable) -> Floats:
+    """Return the bank as a value for each row."""
+    for label, item in bank.items():
+        if (item.family, item.parameters.get("D", table.D)) != (table.families[label], table.D):
+            raise InputError(
+                f"The true item {label} is a {item.family} with D = {item.D:g}, "
+                "so family and D must say so."
+            )
+    whole = bank.calibration.population.pooled()
+    return np.array([*table.values_of(bank.curves), whole.mean.item(), whole.sd.item()])

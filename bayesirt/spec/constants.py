@@ -1,0 +1,5 @@
+"""Numbers that the parameter table shares with compiled code."""
+
+A, C, D_ASYMPTOTE, FIRST_B = range(4)  # an item's rows, after which come its offsets, if any
+LOGISTIC_VARIANCE = 2.89  # of the normal curve that is closest to the logistic one
+USUAL_VARIANCE = 4.0  # of t, under its default prior

@@ -1,0 +1,292 @@
+"""Join a specification to the data: the one way in for the factories, the sampler and the mode."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayesirt.arrays import Floats
+from bayesirt.data.findings import findings
+from bayesirt.data.item_table import ItemTable, read_item_table
+from bayesirt.data.matching import recoded
+from bayesirt.data.options import as_list, by_item, choose_items
+from bayesirt.data.responses import Responses, from_scores
+from bayesirt.data.survey import sampling_design, sampling_weights
+from bayesirt.data.wide import read_responses
+from bayesirt.errors import (
+    InputError,
+    listing,
+    option,
+    refused,
+    warn,
+    whole_number,
+    wrong,
+)
+from bayesirt.priors.defaults import RoughScale
+from bayesirt.prob.families import FAMILIES, Family, family_named
+from bayesirt.prob.item import Item
+from bayesirt.spec.anchors import (
+    Anchors,
+    anchor_rows,
+    anchors_from,
+    inherited_reference,
+    with_categories,
+)
+from bayesirt.spec.item_rows import item_rows
+from bayesirt.spec.links import require_linked_forms, require_linked_groups
+from bayesirt.spec.parameters import Parameter, ParameterTable
+from bayesirt.spec.pooling import pooled
+from bayesirt.spec.population_rows import population_layout, population_rows, rough_scale
+from bayesirt.spec.setup import Setup
+from bayesirt.spec.specification import Specification
+from bayesirt.spec.takers import takers_of
+
+_ITEM_PARAMETERS = ("a", "b", "c", "d")
+
+
+def without_data(items: int | Mapping[str, int], spec: Specification, categories: int = 4) -> Setup:
+    """State a model for so many items, or for labels with their numbers of categories."""
+    if not isinstance(items, Mapping):
+        labels = [f"Q{number + 1}" for number in range(whole_number("items", items))]
+        families = by_item(spec.family, labels, "The families")
+        count = whole_number("categories", categories, 2)
+        items = {item: 2 if family_named(families.get(item)).binary else count for item in labels}
+    # One person in each category passes every check on the data.
+    scores = np.minimum.outer(np.arange(max(items.values())), np.array(list(items.values())) - 1)
+    return set_up(from_scores(scores, items), spec)
+
+
+def facts_named(spec: Specification) -> list[str]:
+    """Return the columns that a specification uses as facts about persons."""
+    return _texts(spec.group, *as_list(spec.covariates), spec.weights, spec.clusters, spec.strata)
+
+
+def _texts(*values: Any) -> list[str]:
+    return [value for value in values if isinstance(value, str)]
+
+
+def set_up(source: Any, spec: Specification, *, allow_flat: bool = False) -> Setup:
+    """Read the data if need be, state the model in full, and warn of what deserves a look."""
+    if isinstance(spec.priors, str) and spec.priors == "flat" and not allow_flat:
+        raise InputError(
+            f"{option('priors', 'flat')} is improper, so there is no posterior. Use fit_mode.",
+            "priors",
+        )
+    anchors = anchors_from(spec.anchors, spec.anchor_items)
+    data, design = _responses(source, spec, anchors)
+    families = _families(data, spec, design, anchors.items if anchors else {})
+    notes = findings(data)
+    answered = [item for item, counts in zip(data.items, data.counts, strict=True) if counts.any()]
+    if not answered:
+        raise InputError("The data holds no responses: every cell is missing.")
+    anchors = anchors and anchors.among(answered)
+    everything, data = data.items, data.with_items({item: data.codings[item] for item in answered})
+    data = replace(data, options=_options(spec, data, design, everything))
+    weights = sampling_weights(spec.weights, data)
+    families = {item: families[item] for item in answered}
+    table = _table(spec, data, families, anchors.items if anchors else {}, weights, everything)
+    group = table.layout.membership(data.facts).group
+    reference = anchors and inherited_reference(anchors)
+    if anchors and reference is None:
+        notes.append(
+            "The anchors state no population, and lie far from a standard one, so scores are "
+            "referred to this sample. Give the anchors their mu and sigma."
+        )
+    notes += _too_few_items(table)
+    setup = Setup(
+        table,
+        data,
+        weights,
+        sampling_design(spec.clusters, spec.strata, data, group, weighted=weights is not None),
+        tuple(notes),
+        left_out=tuple(item for item in everything if item not in families),
+        held=tuple(anchors.items) if anchors else (),
+        held_draws=anchors.known.curves if anchors and anchors.known.draws > 1 else None,
+        inherited=reference,
+        design_columns=tuple(_texts(spec.weights, spec.clusters, spec.strata)),
+    )
+    if table.layout.column is not None:
+        require_linked_groups(table, setup.answered_by_group)
+    if not spec.equivalent_groups:
+        require_linked_forms(table, data)
+    for note in notes:
+        warn(note)
+    return setup
+
+
+def _too_few_items(table: ParameterTable) -> list[str]:
+    """Say so if more slopes and SDs are estimated than there are correlations between items."""
+    count = len(table.items)
+    scales = sum(row.name in ("a", "sigma") for row in table.free_rows)
+    if scales <= count * (count - 1) // 2 or count > 2:
+        return []
+    return [
+        f"It takes three items to tell how steep each is, so the slopes of {listing(table.items)} "
+        "rest on the prior. Add items, or fix the slopes."
+    ]
+
+
+def _table(
+    spec: Specification,
+    data: Responses,
+    families: Mapping[str, Family],
+    anchors: Mapping[str, Item],
+    weights: Floats | None,
+    everything: list[str],
+) -> ParameterTable:
+    D, stated = _scaling(spec.D, families, anchors), _stated_priors(spec, families, everything)
+
+    def of_items(flat: RoughScale | None) -> list[Parameter]:
+        rows: list[Parameter] = []
+        for item, family in families.items():
+            if item in anchors:
+                rows += anchor_rows(item, anchors[item])
+                continue
+            own = {n: stated[n][item] for n in family.estimable if item in stated.get(n, ())}
+            steps, options = data.codings[item].categories - 1, data.options.get(item)
+            rows += item_rows(item, family, steps, own, D=D, options=options, flat=flat)
+        return rows
+
+    rows = of_items(None)
+    slopes = [row for row in rows if row.name == "a"]
+    fixed = [
+        row.prior * (D if "D" in families[row.item].parameters else 1)
+        for row in slopes
+        if isinstance(row.prior, float)
+    ]
+    rough = rough_scale(spec, anchors, fixed, stated.get("sigma"))
+    rows = of_items(rough) if spec.priors == "flat" else rows
+    layout = population_layout(spec, data.facts, weights)
+    rows += population_rows(layout, slopes, spec, stated, rough=rough, anchored=bool(anchors))
+    had = {row.name for row in rows if row.free or row.prior == stated.get(row.name)}
+    if unused := stated.keys() - had - set(_ITEM_PARAMETERS):
+        raise refused("priors", f"names {listing(unused)}, which this model does not have.")
+    if spec.pooling:
+        rows = pooled(rows, spec, stated, data.options)
+    takers = takers_of(data, layout.membership(data.facts), layout, weights)
+    names = {item: family.name for item, family in families.items()}
+    return ParameterTable(names, D, tuple(rows), layout, takers, rough)
+
+
+def _options(
+    spec: Specification, data: Responses, design: ItemTable, everything: list[str]
+) -> dict[str, int]:
+    """Return each item's number of answer options, where it is known."""
+    stated = by_item(spec.options, data.items, "options", everything)
+    known = {**data.options, **design.options, **stated}
+    return {
+        item: whole_number(f"options of {item}", known[item], 2)
+        for item in data.items
+        if item in known
+    }
+
+
+def _responses(
+    source: Any, spec: Specification, anchors: Anchors | None
+) -> tuple[Responses, ItemTable]:
+    """Return the responses, with any anchors scored as they were when they were calibrated."""
+    if not isinstance(source, Responses):
+        known = anchors.known.codings if anchors else None
+        facts = facts_named(spec)
+        data = read_responses(source, item_table=spec.item_table, facts=facts, codings=known)
+        return anchors.matched(data) if anchors else data, ItemTable()
+    design = read_item_table(spec.item_table)
+    if clash := [name for name in facts_named(spec) if name in source.codings]:
+        raise InputError(
+            f"{listing(clash)} was read as an item. Read it with {option('facts', clash)}.", "facts"
+        )
+    chosen = choose_items(source.items, None, design)
+    for item in {*design.key, *design.reverse}:
+        if not source.codings[item].declared:
+            raise InputError(
+                f"The item table has a key or reverse for {item}, but the data was read without "
+                f"it. Pass {option('item_table')} when reading.",
+                "item_table",
+            )
+    counts = {item: n for item, n in design.categories.items() if isinstance(n, int)}
+    codings = {
+        item: with_categories(item, source.codings[item], counts.get(item)) for item in chosen
+    }
+    data = source.with_items(codings)
+    if anchors:
+        data = anchors.matched(recoded(data, anchors.known.codings, coded=anchors.known.coded))
+    return data, design
+
+
+def _families(
+    data: Responses, spec: Specification, design: ItemTable, anchors: Mapping[str, Item]
+) -> dict[str, Family]:
+    given = by_item(spec.family, data.items, "The families")
+    named = {**data.families, **design.family, **given}
+    named |= {item: known.family for item, known in anchors.items()}
+    if lacking := [item for item in data.items if item not in named]:
+        which = "the items" if len(lacking) == len(data.items) else listing(lacking)
+        raise InputError(f"Name a family for {which}: one of {', '.join(FAMILIES)}.", "family")
+    families = {item: family_named(named[item]) for item in data.items}
+    wide = [
+        item for item in families if families[item].binary and data.codings[item].categories > 2
+    ]
+    if wide:
+        codes = listing(
+            f"{code:g}" if isinstance(code, float) else code for code in data.codings[wide[0]].codes
+        )
+        raise InputError(
+            f"The {families[wide[0]].name} is for two categories, but these have more: "
+            f"{listing(wide)} ({wide[0]} has {codes}). Use GRM, PCM or GPCM; or mark missing "
+            f"codes with {option('missing')}; or leave out columns that are not items with "
+            f"{option('items')}.",
+            "family",
+        )
+    return families
+
+
+def _scaling(
+    stated: float | None, families: Mapping[str, Family], anchors: Mapping[str, Item]
+) -> float:
+    values = {known.D for known in anchors.values() if "D" in known.parameters}
+    if stated is not None and not 0.01 <= stated <= 100:
+        raise wrong("D", "from 0.01 to 100, such as 1.702", stated)
+    values |= set() if stated is None else {float(stated)}
+    if len(values) > 1:
+        raise InputError(
+            f"A fit has one D, but the anchors and {option('D')} have {listing(sorted(values))}.",
+            "D",
+        )
+    D = values.pop() if values else 1.0
+    if D != 1 and not any("D" in family.parameters for family in families.values()):
+        raise InputError(
+            f"Rasch and PCM have no D. For D = {D:g}, use the 1PL, or GPCM with a = 1."
+        )
+    return D
+
+
+def _stated_priors(
+    spec: Specification, families: Mapping[str, Family], everything: list[str]
+) -> dict[str, Any]:
+    """Return the user's priors, with those of a, b, c and d item by item."""
+    if spec.priors is None or spec.priors == "flat":
+        return {}
+    assert isinstance(spec.priors, Mapping)
+    stated = dict(spec.priors)
+    for name in stated.keys() & _ITEM_PARAMETERS:
+        owners = [item for item, family in families.items() if name in family.parameters]
+        if name == "d" and not isinstance(stated[name], Mapping):  # asymptotes before offsets
+            owners = [item for item in owners if families[item].binary] or owners
+        named = stated[name] if isinstance(stated[name], Mapping) else ()
+        lacking = [
+            item for item in named if item in families and name not in families[item].parameters
+        ]
+        if lacking or not owners:
+            item = (lacking or list(families))[0]
+            raise refused(
+                "priors", f"names {name}, which {item}, a {families[item].name} item, lacks."
+            )
+        stated[name] = by_item(stated[name], owners, f"The prior of {name}", everything)
+    stepped = [item for item, family in families.items() if family.per_step == "d"]
+    if stepped and "offset" in stated:
+        offsets = by_item(stated.pop("offset"), stepped, "The prior of offset", everything)
+        stated["d"] = stated.get("d", {}) | offsets
+    return stated

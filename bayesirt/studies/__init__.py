@@ -1,1 +1,0 @@
-"""Work that fits models of its own: differential item functioning, and simulations."""
