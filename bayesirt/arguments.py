@@ -87,7 +87,7 @@ def require(name: str, value: object, hint: Any) -> None:
 
 
 def _alternatives(hint: Any) -> list[Any]:
-    if hint in (ArrayLike, ArrayLike | None):  # `as_numbers` says what is wrong with those
+    if {*get_args(ArrayLike)} <= {*get_args(hint)}:  # whatever reads those says what is wrong
         return [Any]
     if isinstance(hint, TypeAliasType):
         return _alternatives(hint.__value__)

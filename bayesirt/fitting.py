@@ -2,36 +2,73 @@
 
 from __future__ import annotations
 
-import os
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Protocol, Unpack, runtime_checkable
 
 from bayesirt.arguments import checked
-from bayesirt.inference.mode import find_mode
-from bayesirt.inference.result import Fit, load
+from bayesirt.data.sources import Data
+from bayesirt.errors import InputError, listing
+from bayesirt.inference.anchoring import setup_from
+from bayesirt.inference.mode import find_mode, require_a_mode
+from bayesirt.inference.result import Fit
 from bayesirt.inference.sampling import Sampler, one_blas_thread
 from bayesirt.prob.bank import ItemBank
-from bayesirt.spec.setting_up import set_up
 from bayesirt.spec.setup import Setup
-from bayesirt.spec.specification import Families, ModelOptions, Specification, specify
+from bayesirt.spec.specification import Families, ModelOptions, specify
+
+if TYPE_CHECKING:
+    from bayesirt.models.inspecting import Inspected
 
 
-def with_anchors_opened(spec: Specification) -> Specification:
-    """Open the saved fit that a specification's anchors may name."""
-    if isinstance(spec.anchors, str | os.PathLike) and Path(spec.anchors).suffix.lower() == ".nc":
-        return replace(spec, anchors=load(spec.anchors))
-    return spec
+@runtime_checkable
+class PyMCModel(Protocol):
+    """A ``pymc.Model``, as far as it can be told without importing PyMC."""
+
+    observed_RVs: list[Any]
 
 
-def setup_from(data: Any, spec: Specification, *, allow_flat: bool = False) -> Setup:
-    """Set up a setup, whose anchors may be a saved fit."""
-    return set_up(data, with_anchors_opened(spec), allow_flat=allow_flat)
+def _set_up(
+    data: Any, family: Families | None, options: ModelOptions, *, allow_flat: bool = False
+) -> Setup | PyMCModel:
+    if not isinstance(data, PyMCModel):
+        return setup_from(data, specify(family, options), allow_flat=allow_flat)
+    if given := [
+        name for name, value in {"family": family, **options}.items() if value is not None
+    ]:
+        raise InputError(
+            f"A PyMC model states itself, so give {listing(given)} to irt.models.responses.",
+            given[0],
+        )
+    return data
+
+
+def _through_pymc(model: Setup | PyMCModel) -> Inspected:
+    """Take apart a user's model, or that of a table with structure. Only this loads PyMC."""
+    from bayesirt.models.building import Test
+    from bayesirt.models.inspecting import inspected
+
+    if isinstance(model, Setup):
+        with Test(model) as test:
+            test.responses()
+        model = test.model
+    return inspected(model)
+
+
+def sampled(model: Setup | PyMCModel, sampler: Sampler) -> Fit:
+    """Sample the plain case's precompiled density, or else a PyMC model."""
+    if isinstance(model, Setup):
+        model.require_proper()
+        if model.table.plain:
+            return sampler.sample(model)
+    from bayesirt.models.search import prepared
+
+    with one_blas_thread():
+        parts = _through_pymc(model)
+    return sampler.sample(parts.guide.setup, lambda _, *run: prepared(parts, *run))
 
 
 @checked
 def fit(
-    data: Any,
+    data: Data | PyMCModel,
     family: Families | None = None,
     *,
     draws: int = Sampler.draws,
@@ -48,9 +85,11 @@ def fit(
 
     Parameters
     ----------
-    data : Responses, path, DataFrame or array
+    data : Responses, path, DataFrame or array; or a pymc.Model
+        A model must have called `bayesirt.models.responses`, or come from a factory. It states
+        itself, so only the sampler's arguments go with it.
     family : str, or mapping from item to str
-        Rasch, 1PL, 2PL, 3PL, 4PL, GRM, PCM, GPCM or GPCM2.
+        Rasch, 1PL, 2PL, 3PL, 4PL, GRM, PCM, GPCM, GPCM2, RSM, GRSM or NRM.
     priors : mapping, optional
         From a, b, c, d or sigma (or offset, mean, sd, coefficient) to a `Prior` on that parameter,
         or to a number that fixes it. For items, also a mapping from item to either, or a list
@@ -84,6 +123,12 @@ def fit(
         Which of those to hold. By default all that the data have.
     pooling : bool, default False
         Learn the priors of a, b and c from the test.
+    explain : str or list of str, optional
+        Columns of `item_table` on which difficulty is regressed, as in the LLTM.
+    residual : bool, default True
+        With `explain`, whether each item may depart from what its features predict.
+    population : {"normal", "flexible"}
+        The form of the distribution of ability. A flexible one is smooth, and is estimated.
     draws, chains : int, default 1000 and 4
     seed : int, optional
         One seed gives the same draws on any number of cores. The fit records the one it used.
@@ -108,16 +153,18 @@ def fit(
         If a check still fails. `Fit.converged` is then False.
     """
     sampler = Sampler(draws, chains, seed, tune, target_accept, cores, mend, progress)
-    return sampler.sample(setup_from(data, specify(family, model)))
+    return sampled(_set_up(data, family, model), sampler)
 
 
 @checked
-def fit_mode(data: Any, family: Families | None = None, **model: Unpack[ModelOptions]) -> ItemBank:
+def fit_mode(
+    data: Data | PyMCModel, family: Families | None = None, **model: Unpack[ModelOptions]
+) -> ItemBank:
     """Find the item parameters of highest posterior density.
 
     Parameters
     ----------
-    data : Responses, path, DataFrame or array
+    data : Responses, path, DataFrame or array; or a pymc.Model
     family : str, or mapping from item to str
     **model
         As for `fit`. Here ``priors="flat"`` gives marginal maximum likelihood, within the bounds
@@ -135,4 +182,11 @@ def fit_mode(data: Any, family: Families | None = None, **model: Unpack[ModelOpt
         Naming the estimates that reach a bound.
     """
     with one_blas_thread():
-        return find_mode(setup_from(data, specify(family, model), allow_flat=True))
+        stated = _set_up(data, family, model, allow_flat=True)
+        if isinstance(stated, Setup):
+            require_a_mode(stated.table)
+            if stated.table.plain or not stated.table.free_rows:
+                return find_mode(stated)
+        from bayesirt.models.search import mode_of
+
+        return mode_of(_through_pymc(stated))

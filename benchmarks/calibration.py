@@ -9,7 +9,7 @@ from functools import partial
 import loky
 
 import bayesirt as irt
-from bayesirt.engine.plain.density import Density
+from bayesirt.engine.density import Density
 from bayesirt.inference import nuts, sampling
 from bayesirt.prob.families import FAMILIES
 

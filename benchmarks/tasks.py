@@ -181,7 +181,7 @@ def others(path, seed):
 
 
 def gradient(path, family):
-    from bayesirt.engine.plain.density import Density
+    from bayesirt.engine.density import Density
     from bayesirt.engine.search import approximate, first_peak
     from bayesirt.spec.setting_up import set_up
     from bayesirt.spec.specification import Specification

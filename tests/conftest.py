@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bayesirt as irt
-from bayesirt.fitting import setup_from
+from bayesirt.inference.anchoring import setup_from
 from bayesirt.spec.specification import specify
 
 matplotlib.use("agg")

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesirt as irt
-from bayesirt.engine import search
-from bayesirt.engine.plain.density import Density
+from bayesirt.engine.plain import search
+from bayesirt.engine.density import Density
 from bayesirt.engine.plain.kernels.records import FIXED
 from bayesirt.engine.plain.orientation import oriented
 from bayesirt.models.parameters import _batches

@@ -7,7 +7,7 @@ from shiny import render, ui
 
 from bayesirt.app.charts import THETA, chart, numbers, slider
 from bayesirt.errors import InputError
-from bayesirt.prob.families import FAMILIES
+from bayesirt.prob.families import FAMILIES, Family
 from bayesirt.prob.item import Item
 
 _SLIDERS = {
@@ -25,17 +25,27 @@ _SLIDERS = {
 }
 
 
+def _columns(family: Family) -> set[str]:
+    return {*"D" * family.scaled, *(name for each in family.declared for name in each.columns(3))}
+
+
+# One item cannot show what items share.
+_SHOWN = {
+    name: family
+    for name, family in FAMILIES.items()
+    if _columns(family) <= _SLIDERS.keys() and not any(each.shared for each in family.declared)
+}
+
+
 def layout() -> Any:
     """Return the page."""
     controls = []
     for name, settings in _SLIDERS.items():
-        users = [
-            f.name for f in FAMILIES.values() if any(name in f.columns(p, 3) for p in f.parameters)
-        ]
+        users = [f.name for f in _SHOWN.values() if name in _columns(f)]
         controls.append(
             ui.panel_conditional(f"{users}.includes(input.family)", slider(name, *settings))
         )
-    choice = ui.input_select("family", "Family", list(FAMILIES), selected="3PL")
+    choice = ui.input_select("family", "Family", list(_SHOWN), selected="3PL")
     return ui.layout_sidebar(ui.sidebar(choice, *controls), ui.output_ui("curves"))
 
 
@@ -45,15 +55,12 @@ def serve(input: Any) -> None:
     @render.ui
     def curves() -> Any:
         family = FAMILIES[input.family()]
-        given: dict[str, Any] = {
-            name: [round(input[column](), 6) for column in family.columns(name, 3)]
-            for name in family.parameters
-        }
+        given: dict[str, Any] = {"D": input.D()} if family.scaled else {}
+        for name, declared in family.estimable.items():
+            values = [round(input[column](), 6) for column in declared.columns(3)]
+            given[name] = values if declared.per_step else values[0]
         try:
-            item = Item(
-                family.name,
-                **{name: v if name == family.per_step else v[0] for name, v in given.items()},
-            )
+            item = Item(family.name, **given)
         except InputError as error:
             return ui.div(str(error), class_="alert alert-warning")
         at = [-2.0, -1.0, 0.0, 1.0, 2.0]

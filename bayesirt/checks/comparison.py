@@ -40,7 +40,7 @@ def _weighted_patterns(fit: Fit) -> tuple[Patterns, Ints, Floats]:
 
 def log_likelihoods(known: Calibration, patterns: Patterns) -> Iterator[tuple[slice, Floats]]:
     """Yield runs of patterns with their marginal log-likelihoods, shaped (draws, patterns)."""
-    slopes = np.abs(known.curves.slope).max(axis=1)
+    slopes = known.curves.steepness.max(axis=1)
     steep = np.argsort(slopes)[int(0.99 * known.draws)]
     probes = known.pick(
         np.array([0, known.draws // 2, steep, known.population.sd.max(axis=1).argmax()])

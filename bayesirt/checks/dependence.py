@@ -16,8 +16,8 @@ from bayesirt.arrays import Bools, Floats, Ints, offsets
 from bayesirt.checks.kernels.responses import posterior_means
 from bayesirt.checks.pair_sums import Pairs
 from bayesirt.data.responses import Responses
+from bayesirt.engine.plain.search import first_peak
 from bayesirt.engine.residuals import Posteriors, posteriors_of
-from bayesirt.engine.search import first_peak
 from bayesirt.inference.misfit import to_test
 from bayesirt.inference.result import Fit
 from bayesirt.prob.calibration import Calibration
@@ -61,7 +61,7 @@ def dependence_tests(fit: Fit, first: Ints, second: Ints, fdr: float) -> Depende
         # Near copies take over the scale so fully that their own test sees little or nothing.
         if steep and (trials or stand_out) and steep not in trials:
             trials.append(steep)
-        results = [_purified(setup, first, second, culprits + trial) for trial in trials]
+        results = [_purified(setup, known, first, second, culprits + trial) for trial in trials]
         guilt = [(r.z * r.flagged(fdr))[trial] for r, trial in zip(results, trials, strict=True)]
         worst = [each.max() for each in guilt]
         if max(worst, default=0) <= 0:
@@ -78,7 +78,7 @@ def without_copies(setup: Setup, known: Calibration) -> tuple[Setup, Calibration
     if not stand_out or not len(items):
         return setup, known
     first, second = np.transpose(list(combinations(items, 2)))
-    parted, refitted = _refitted(setup, first, second)
+    parted, refitted = _refitted(setup, known, first, second)
     whole = _Residuals(setup, refitted)
     tests = Dependence(
         *np.transpose([whole.exact(*pair) for pair in zip(first, second, strict=True)])
@@ -88,7 +88,7 @@ def without_copies(setup: Setup, known: Calibration) -> tuple[Setup, Calibration
 
 def _steepest(setup: Setup, known: Calibration) -> tuple[Ints, bool]:
     """Return the two steepest items with any that are near them, and whether they stand out."""
-    slopes = np.abs(known.curves.slope[0]) * known.population.pooled().sd[0, 0]
+    slopes = known.curves.steepness[0] * known.population.pooled().sd[0, 0]
     order = np.argsort(-slopes)[:4]
     stand_out = slopes[order[0]] > max(2.5, 1.6 * np.median(slopes))
     stand_out &= 4 * slopes[order[0]] ** 2 > setup.data.answered.mean() * np.median(slopes) ** 2
@@ -96,9 +96,11 @@ def _steepest(setup: Setup, known: Calibration) -> tuple[Ints, bool]:
     return order[: count * (len(slopes) >= count + 2)], bool(stand_out)
 
 
-def _purified(setup: Setup, first: Ints, second: Ints, culprits: list[int]) -> Dependence:
+def _purified(
+    setup: Setup, known: Calibration, first: Ints, second: Ints, culprits: list[int]
+) -> Dependence:
     """Test every pair by the fit in which the culprit pairs are parted."""
-    parted, known = _refitted(setup, first[culprits], second[culprits])
+    parted, known = _refitted(setup, known, first[culprits], second[culprits])
     tests = _Residuals(parted, known).tests(first, second)
     for at in culprits:
         others = [other for other in culprits if other != at]
@@ -107,8 +109,12 @@ def _purified(setup: Setup, first: Ints, second: Ints, culprits: list[int]) -> D
     return tests
 
 
-def _refitted(setup: Setup, first: Ints, second: Ints) -> tuple[Setup, Calibration]:
+def _refitted(
+    setup: Setup, known: Calibration, first: Ints, second: Ints
+) -> tuple[Setup, Calibration]:
     parted = replace(setup, data=_parted(setup.data, first, second))
+    if not setup.table.plain:  # only its PyMC model could be fitted again
+        return parted, known
     return parted, setup.calibration_at(first_peak(parted).values[None])
 
 
@@ -141,8 +147,8 @@ class _Residuals:
         explained = np.sum(self._terms[:, 1:] ** 2, axis=1)
         self._free = np.maximum(self._variance - explained, 0.05 * self._variance)
         most = min(_MOST_STEEP, len(setup.data) // 100, len(data.items))
-        steepest = np.argsort(-np.abs(persons.curves.slope))[:most]
-        self._estimated = setup.table.estimated[:, [FIRST_B, A]]
+        steepest = np.argsort(-persons.curves.steepness)[:most]
+        self._estimated = setup.table.estimated[setup.table.source][:, [FIRST_B, A]]
         self._shared = np.zeros((len(data), most, 2))
         for k, item in enumerate(steepest):
             own = self._of(item)

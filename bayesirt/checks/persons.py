@@ -66,10 +66,10 @@ def person_fit(fit: Fit, *, fdr: float = 0.05) -> pd.DataFrame:
     theta = grid_for_checks(known, fit).theta
     (lz, p_value), rows, ones = np.zeros((2, len(data))), data.rows(), np.ones(len(data.score))
     for draw in range(known.draws):
-        curves, (mean, sd) = known.curves.draw(draw), known.population.draw(draw).of(members)
+        curves, population = known.curves.draw(draw), known.population.draw(draw)
         log_prob, point = curves.log_prob(theta), np.empty(len(data), np.int32)
         for piece, chosen in choices(data, len(theta)):
-            log_prior = -0.5 * ((theta - mean[piece, None]) / sd[piece, None]) ** 2
+            log_prior = population.log_priors(members.take(piece), theta)
             point[piece] = np.argmax(chosen @ log_prob + log_prior, axis=1)
         place, used = pd.factorize(point)
         terms = _terms(curves, theta[used])

@@ -1,6 +1,7 @@
 """Replicate the data from the posterior: the same persons' forms, with new abilities."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -79,7 +80,7 @@ class Replicator:
         if data.share_missing == 0:
             return None
         curves, took = typical.curves.draw(0), data.answered > 0
-        steepness = np.minimum(np.abs(curves.slope), np.median(np.abs(curves.slope)))[data.item]
+        steepness = np.minimum(curves.steepness, np.median(curves.steepness))[data.item]
         hardness = data.sum_by_person(steepness * curves.locations[data.item])[took]
         hardness /= data.sum_by_person(steepness)[took] + TINY
         mean, sd = (each[took] for each in typical.population.draw(0).of(self.members))
@@ -95,10 +96,10 @@ class Replicator:
         """Draw each person anew from their population, unless the items were aimed at them."""
         if self.held_points is not None:
             return self.held_points
-        mean, sd = self.known.population.draw(draw).of(self.members)
+        population = self.known.population.draw(draw)
         # Rounding adds a twelfth of the squared spacing to the variance.
-        sd = np.sqrt(np.maximum(sd**2 - self.grid.spacing**2 / 12, 0))
-        theta = mean + sd * self.rng.standard_normal(len(sd))
+        sd = np.sqrt(np.maximum(population.sd**2 - self.grid.spacing**2 / 12, 0))
+        theta = replace(population, sd=sd).abilities(self.members, self.rng)
         points: Ints = np.rint((theta - self.grid.low) / self.grid.spacing).astype(np.int64)
         return points.clip(0, self.grid.size - 1)
 

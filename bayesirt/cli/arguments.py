@@ -15,6 +15,8 @@ READING: dict[str, dict[str, Any]] = {
     "--id": {"metavar": "COLUMN", "help": "the column of person IDs, if it is not plain"},
     "--no-id": _no("id") | {"help": "number the persons"},
     "--items": _LIST | {"metavar": "NAME", "help": "the item columns, by name or wildcard ('Q*')"},
+    "--facets": _LIST
+    | {"metavar": "NAME", "help": "columns such as the rater, if a row is a rating"},
     "--facts": _LIST | {"metavar": "NAME", "help": "columns that are not items"},
     "--item-table": {
         "metavar": "FILE",
@@ -52,7 +54,7 @@ READING: dict[str, dict[str, Any]] = {
     "--encoding": {"help": "if neither UTF-8 nor Windows-1252"},
 }
 MODEL: dict[str, dict[str, Any]] = {
-    "--family": {"help": "Rasch, 1PL, 2PL, 3PL, 4PL, GRM, PCM, GPCM or GPCM2"},
+    "--family": {"help": "Rasch, 1PL, 2PL, 3PL, 4PL, GRM, PCM, GPCM, GPCM2, RSM, GRSM or NRM"},
     "--spec": {"metavar": "FILE", "help": "a TOML file of families, priors and fixed values"},
     "--options": {"type": int, "metavar": "N", "help": "answer options, for the prior on guessing"},
     "--D": {"type": float, "help": "the scaling constant (default 1)"},
@@ -68,6 +70,13 @@ MODEL: dict[str, dict[str, Any]] = {
     "--anchor-items": _LIST
     | {"metavar": "ITEM", "help": "which of those to hold; for --dif, items known to be alike"},
     "--pooling": _YES | {"help": "learn the item priors from the test"},
+    "--explain": _LIST
+    | {"metavar": "COLUMN", "help": "regress difficulty on these columns of the item table"},
+    "--no-residual": _no("residual") | {"help": "let those features explain all of it"},
+    "--population": {
+        "choices": ["normal", "flexible"],
+        "help": "the form of the distribution of ability",
+    },
 }
 SAMPLING: dict[str, dict[str, Any]] = {
     "--draws": {"type": int, "metavar": "N", "help": "for each chain (default 1000)"},

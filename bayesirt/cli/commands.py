@@ -29,7 +29,7 @@ _RESULTS = ("fit.nc", "summary.csv", "items.csv", "report.html", "dif.csv")
 def fit(arguments: Namespace) -> int:
     """Fit, write the results, and print the items."""
     model = given(arguments, MODEL)
-    for name in model.keys() & {"covariates", "anchor_items"}:
+    for name in model.keys() & {"covariates", "anchor_items", "explain"}:
         model[name] = words(model[name])
     if re.fullmatch(r"\d+\.?\d*|\.\d+", model.get("sigma", "")):
         model["sigma"] = float(model["sigma"])
@@ -68,7 +68,8 @@ def _files_read(arguments: Namespace) -> list[Any]:
 
 def _sampled(arguments: Namespace, spec: Specification) -> tuple[irt.Fit, list[str]]:
     """Return the fit, and the further person variables to save with it."""
-    from bayesirt.fitting import setup_from, with_anchors_opened
+    from bayesirt.fitting import sampled
+    from bayesirt.inference.anchoring import setup_from, with_anchors_opened
     from bayesirt.inference.sampling import Sampler
     from bayesirt.spec.anchors import anchors_from
     from bayesirt.spec.setting_up import facts_named
@@ -78,9 +79,9 @@ def _sampled(arguments: Namespace, spec: Specification) -> tuple[irt.Fit, list[s
     codings = anchors.known.codings if anchors else None
     data = read(arguments, facts=facts_named(spec), item_table=spec.item_table, codings=codings)
     kept = select(words(arguments.keep_facts or []), list(data.facts.columns), "keep_facts")
-    if arguments.data is not None:
+    if arguments.data is not None and spec.explain is None:
         spec = replace(spec, item_table=None)  # the reader has applied it
-    return sampler.sample(setup_from(data, spec)), kept
+    return sampled(setup_from(data, spec), sampler), kept
 
 
 def check(arguments: Namespace) -> int:

@@ -45,7 +45,7 @@ def read(arguments: Namespace, **defaults: Any) -> Responses:
                 f"The example is read already, so leave out {listing(map(option, options))}."
             )
         return example_data(arguments.example)
-    for name in options.keys() & {"items", "facts", "reverse"}:
+    for name in options.keys() & {"items", "facts", "facets", "reverse"}:
         options[name] = words(options[name])
     for name in options.keys() & {"missing", "key", "categories"}:
         is_file = Path(options[name][0]).suffix and name == "key" and "=" not in options[name][0]

@@ -19,8 +19,10 @@ from bayesirt.data.options import (
     keyed_design,
     named_items,
     scoring_rules,
+    select,
 )
 from bayesirt.data.persons import Repeats
+from bayesirt.data.ratings import by_person, steady_facts
 from bayesirt.data.reading.cells import labels_of
 from bayesirt.data.reading.files import read_table
 from bayesirt.data.reading.table import Table
@@ -44,6 +46,7 @@ def read_long(
     reverse: Names | None = None,
     categories: Any = None,
     item_table: Any = None,
+    facets: Names = (),
     omitted_wrong: bool = False,
     codings: Mapping[str, Coding] | None = None,
     sheet: str | int | None = None,
@@ -60,8 +63,8 @@ def read_long(
     person, item, response : str
         The columns that say who answered, which item, and what. Other columns that never vary
         within a person are kept as facts about the persons.
-    items, missing, key, reverse, categories, item_table, codings, sheet, skip_rows, encoding
-        As for `read_responses`.
+    items, missing, key, reverse, categories, item_table, facets, codings, sheet, skip_rows
+        As for `read_responses`, and so is `encoding`.
     omitted_wrong : bool, default False
         Score a row with an empty response 0. An item with no row stays missing.
     repeats : {"first", "last"}, optional
@@ -90,6 +93,11 @@ def read_long(
     given = table.column(response).spread([c is not None for c in table.column(response).codes])
     who, persons = _labelled(table, person, given)
     what, labels = _labelled(table, item, given)
+    if rated := select(facets, table.names, "facets"):  # each rating is first taken for a person
+        keys = np.column_stack([who, *(_labelled(table, name, given)[0] for name in rated)])
+        rating, _ = pd.MultiIndex.from_arrays(keys[who >= 0].T).factorize()
+        firsts = np.flatnonzero(who >= 0)[np.unique(rating, return_index=True)[1]]
+        persons, who[who >= 0] = persons[who[firsts]], rating
     within_limit("persons", len(persons))
 
     available = [str(label) for label in labels]
@@ -134,7 +142,8 @@ def read_long(
         options=design.options,
         choices=log.choices(codings),
     )
-    return data if score.min(initial=0) >= 0 else data.keeping(score >= 0)
+    data = data if score.min(initial=0) >= 0 else data.keeping(score >= 0)
+    return by_person(data, data.persons, table.frame[rated].iloc[firsts]) if rated else data
 
 
 class _Log:
@@ -224,6 +233,4 @@ def _labelled(table: Table, name: str, given: Bools) -> tuple[Ints, pd.Index]:
 
 def _facts(table: Table, who: Ints, used: set[str]) -> pd.DataFrame:
     others = table.values([name for name in table.names if name and name not in used])[who >= 0]
-    by_person = others.groupby(who[who >= 0])
-    steady = [name for name in others if by_person[name].nunique().max() <= 1]
-    return by_person[steady].first() if steady else pd.DataFrame(index=range(who.max() + 1))
+    return steady_facts(others, who[who >= 0])

@@ -37,7 +37,7 @@ def match_responses(
     id : str or False, optional
     """
     if isinstance(source, Responses):
-        _check_overlap(source.items, codings)
+        _check_overlap(source.items, codings, all_expected=source.facets is None)
         if unknown := [item for item in source.items if item not in codings and item not in spare]:
             warn(f"These items have no parameters and are left out: {listing(unknown)}.")
         own = {item: source.codings[item] for item in codings if item in source.codings}
@@ -67,7 +67,9 @@ def match_responses(
     return found.scored(found.as_given(codings), persons, kept, ItemTable()).with_items(codings)
 
 
-def _check_overlap(columns: list[str], codings: Mapping[str, Coding]) -> None:
+def _check_overlap(
+    columns: list[str], codings: Mapping[str, Coding], *, all_expected: bool = True
+) -> None:
     present = set(columns)
     absent = [item for item in codings if item not in present]
     if len(absent) == len(codings):
@@ -79,7 +81,7 @@ def _check_overlap(columns: list[str], codings: Mapping[str, Coding]) -> None:
     for item in absent:
         if item.casefold() in alike:
             raise InputError(f"The data has {alike[item.casefold()]} but not {item}. Rename it.")
-    if absent:
+    if absent and all_expected:
         warn(f"The data lacks these items, which count as not answered: {listing(absent)}.")
 
 

@@ -1,6 +1,6 @@
 """Find the column that identifies persons, and read their labels."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
@@ -65,9 +65,16 @@ def _find_id(table: Table, spoken_for: Collection[str], answers_are_text: bool) 
 
 
 def person_labels(
-    table: Table, id_column: str | None, items: list[str], repeats: Repeats | None = None
+    table: Table,
+    id_column: str | None,
+    items: list[str],
+    repeats: Repeats | None = None,
+    facets: Sequence[str] = (),
 ) -> tuple[pd.Index, Bools]:
-    """Return the persons' labels, and which rows are theirs: not the blank, nor the repeats."""
+    """Return the persons' labels, and which rows are theirs: not the blank, nor the repeats.
+
+    Rows that differ in the columns `facets` are no repeats.
+    """
     kept = np.ones(len(table), bool)
     if id_column is None:
         labels = table.frame.index
@@ -82,13 +89,15 @@ def person_labels(
             _require_no_answers(table.rows(np.flatnonzero(~kept)), id_column, items)
             labels = labels_of(table.frame[id_column][kept])
         labels = labels.rename(id_column or None)
-    if labels.is_unique:
+    levels = [table.frame[name][kept].map(label_of) for name in facets]
+    keys = pd.MultiIndex.from_arrays([labels, *levels]) if facets else labels
+    if keys.is_unique:
         return labels, kept
     if repeats is None:
-        twice = labels[labels.duplicated()][0]
-        first, second = np.flatnonzero(kept)[labels.isin([twice])][:2]
-        raise _repeated(table, labels.name or "person", twice, first, second)
-    single = ~labels.duplicated(repeats)
+        twice = keys.duplicated().argmax()
+        first, second = np.flatnonzero(kept)[keys.isin([keys[twice]])][:2]
+        raise _repeated(table, labels.name or "person", labels[twice], first, second)
+    single = ~keys.duplicated(repeats)
     kept[kept] = single
     return labels[single], kept
 
@@ -96,7 +105,8 @@ def person_labels(
 def _repeated(table: Table, column: str, label: object, first: int, second: int) -> InputError:
     return InputError(
         f"The {column} {label} is in {table.place(first)} and in {table.place(second)}, so a row "
-        f"is not a person. A row a response is for {option('read_long()')}. To keep one row of "
+        f"is not a person. A row a response is for {option('read_long()')}, and a row a rater "
+        f"needs {option('facets')}. To keep one row of "
         f"each person, say {option('repeats', 'first')} or {option('repeats', 'last')}. If each "
         f"row is meant as a person, say {option('id', False)}, or name another column with "
         f"{option('id')}.",

@@ -12,6 +12,7 @@ import pandas as pd
 
 from bayesirt.arrays import Bools, Floats, Ints, chunks, offsets, spans
 from bayesirt.codes import MISSING, Code, Coding, code_of, label_of, marked_scored
+from bayesirt.data.facets import Facets
 from bayesirt.data.limits import require_tabular
 from bayesirt.errors import listing
 
@@ -54,6 +55,8 @@ class Responses:
         The index of the table that was read, where a column of it holds the persons' labels.
     choices : Choices or None
         The raw options, if any item has a key. `to_long` shows them.
+    facets : Facets or None
+        If the responses are ratings, what each of the items, such as ``k1 [R03]``, stands for.
     """
 
     persons: pd.Index
@@ -66,6 +69,7 @@ class Responses:
     options: Mapping[str, int] = field(default_factory=dict)
     row_labels: pd.Index | None = None
     choices: Choices | None = None
+    facets: Facets | None = None
 
     @cached_property
     def items(self) -> list[str]:
@@ -220,6 +224,8 @@ class Responses:
             f"  items: {listing(self.items, 8)}",
             f"  categories: {listing(f'{count} items with {size}' for size, count in kinds)}",
         ]
+        for name in self.facets.names if self.facets else ():
+            lines.append(f"  facet {name}: {listing(self.facets.levels(name), 8)}")  # type: ignore[union-attr]
         if self.persons.name is not None:
             lines.append(f"  person ID: {self.persons.name}")
         if len(self.facts.columns):

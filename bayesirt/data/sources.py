@@ -1,11 +1,19 @@
 """Take the calibration, and the responses to score, from whatever holds them."""
 
+import os
+import re
+from collections.abc import Mapping
 from typing import Any, Literal, Protocol, runtime_checkable
+
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from bayesirt.codes import Label
 from bayesirt.data.matching import match_responses
 from bayesirt.data.options import Names, select_some
+from bayesirt.data.ratings import by_item
 from bayesirt.data.responses import Responses
+from bayesirt.data.wide import read_responses
 from bayesirt.errors import InputError
 from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.calibration import Calibration
@@ -21,6 +29,7 @@ class Calibrated(Protocol):
         """The draws."""
 
 
+type Data = Responses | str | os.PathLike[str] | pd.DataFrame | ArrayLike | Mapping[str, Any]
 type IdColumn = Label | Literal[False] | None
 type Source = Calibrated | Item
 
@@ -45,6 +54,17 @@ def responses_for(
     """Return new data matched to a calibration's items, or by default those that were fitted."""
     fitted = fitted_data(source)
     if data is not None and data is not fitted:
+        setup = getattr(source, "setup", None)
+        if setup and setup.data.facets and not isinstance(data, Responses):
+            known_items = by_item(setup.data).codings
+            data = read_responses(
+                data,
+                setup.data.persons.name if id is None else id,
+                re.compile(f"^({'|'.join(map(re.escape, known_items))})$"),
+                facets=setup.data.facets.names,
+                codings=known_items,
+                screen=False,
+            )
         return match_responses(data, known.codings, coded=known.coded, spare=known.left_out, id=id)
     if fitted is None:
         raise InputError(

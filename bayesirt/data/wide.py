@@ -25,6 +25,7 @@ from bayesirt.data.options import (
     select,
 )
 from bayesirt.data.persons import Repeats, person_labels, with_id
+from bayesirt.data.ratings import by_person
 from bayesirt.data.reading.files import read_persons
 from bayesirt.data.reading.table import Table
 from bayesirt.data.responses import Responses
@@ -32,7 +33,7 @@ from bayesirt.data.screening.codes import screen_codes
 from bayesirt.data.screening.columns import screen_columns
 from bayesirt.data.screening.rows import repeating_id, screen_layout, screen_rows
 from bayesirt.data.screening.sample import Sample, sample_rows
-from bayesirt.errors import InputError, listing, option, warn
+from bayesirt.errors import InputError, listing, option, refused, warn
 
 
 @checked
@@ -47,6 +48,7 @@ def read_responses(
     *,
     item_table: Any = None,
     facts: Names = (),
+    facets: Names = (),
     count: Label | None = None,
     omitted_wrong: bool = False,
     codings: Mapping[str, Coding] | None = None,
@@ -86,6 +88,9 @@ def read_responses(
         reverse.
     facts : str or list of str, optional
         Columns that are not items, where that is shorter than naming the items.
+    facets : str or list of str, optional
+        Columns such as the rater, if a row is one rating of a person. Any model then estimates
+        how severe each level is.
     count : str, optional
         A column that says how many persons gave each row's pattern.
     omitted_wrong : bool, default False
@@ -141,10 +146,16 @@ def read_responses(
     text |= not all(coding.numeric for coding in (codings or {}).values())
     counting = [] if count is None else [table.name_of(count, "count")]
     table, id_column = with_id(table, id, {*meant, *counting}, text)
-    aside = {"", *counting, *select(facts, table.names, "facts")}
+    rated = select(facets, table.names, "facets")
+    aside = {"", *counting, *rated, *select(facts, table.names, "facts")}
     if screen and transpose is None and id is None:
         screen_layout(table, id_column)
-    if (screen or repeats) and id is None and id_column is None and not (count or table.indexed):
+    if (
+        (screen or repeats or rated)
+        and id is None
+        and id_column is None
+        and not (count or table.indexed)
+    ):
         id_column = repeating_id(table, meant | aside)
     available = [name for name in table.names if name not in aside and name != id_column]
     if not design.items and (items is None or "*" in meant):
@@ -166,7 +177,9 @@ def read_responses(
     )
     if screen:
         screen_rows(table, id_column, chosen, rules, set(keep_rows))
-    persons, kept = person_labels(table, id_column, chosen, repeats)
+    if rated and (count or (id_column is None and not table.indexed)):
+        raise refused("facets", f"needs {option('id')}, to tell who was rated, and no count.")
+    persons, kept = person_labels(table, id_column, chosen, repeats, rated)
     columns = ItemColumns(table, id_column, chosen)
     rules = replace(rules, known=columns.as_given(rules.known))
     times = None if count is None else _counts(table, counting[0], kept)
@@ -175,6 +188,8 @@ def read_responses(
         screen_columns(sample, meant, ["*"] if items is None else as_list(items), "facts")
         screen_codes(sample, columns.seen, rules, columns.locate)
     data = columns.scored(infer_codings(columns.seen, rules, columns.locate), persons, kept, design)
+    if rated:
+        return by_person(data, persons, table.frame.loc[kept, rated])
     return data if times is None else _repeated(data, times, counting[0])
 
 

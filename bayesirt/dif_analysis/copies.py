@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesirt.arrays import Floats, Ints
-from bayesirt.engine.plain.orientation import oriented
 from bayesirt.errors import InputError
 from bayesirt.inference.result import Fit
 from bayesirt.priors.prior import Prior
 from bayesirt.prob.population import level_name
 from bayesirt.spec.constants import FIRST_B, A
-from bayesirt.spec.parameters import Parameter, ParameterTable
+from bayesirt.spec.parameters import ParameterTable
+from bayesirt.spec.rows import Modelled, Parameter
 from bayesirt.spec.setup import Setup
 
 _PINNED = 0.02  # SDs within which a group's mean and SD are sampled, before the link moves them
@@ -47,8 +47,19 @@ def _tie(row: Parameter, table: ParameterTable) -> Prior:
 
 def split(setup: Setup, shared: list[str]) -> Split:
     """Give each group its own copy of each item that is neither `shared` nor fixed."""
-    start = oriented(setup)
-    setup = start.setup
+    if (
+        any(isinstance(row.prior, Modelled) for row in setup.table.rows)
+        or setup.table.facets
+        or any(kind.nominal for kind in setup.table.kinds)
+    ):
+        raise InputError(
+            "DIF is not for nominal items, ratings, explained difficulty or your own model. "
+            "State the difference in a PyMC model instead."
+        )
+    from bayesirt.models.guide import Guide  # loads PyMC
+
+    guide = Guide.of(setup)
+    setup = guide.setup
     table, data, layout = setup.table, setup.data, setup.table.layout
     count, answered = len(table.items), setup.answered_by_group
     rows = list(table.rows[: table.first[-1]])
@@ -72,14 +83,18 @@ def split(setup: Setup, shared: list[str]) -> Split:
             "that the reference and another group both answered."
         )
     added = len(rows) - int(table.first[-1])
-    # Pooled priors stand after the items, and so move down.
+    # Pooled priors and shared offsets stand after the items, and so move down.
     rows = [
-        row._replace(centre=row.centre + added, spread=row.spread + added)
-        if row.spread >= 0
-        else row
+        row._replace(
+            **{
+                name: at + added
+                for name in ("centre", "spread", "same_as")
+                if (at := getattr(row, name)) >= table.first[-1]
+            }
+        )
         for row in (*rows, *table.rows[table.first[-1] :])
     ]
-    pinned, values = {}, start.values
+    pinned, values = {}, guide.values()
     placed = np.isin(table.items, shared) | ~table.estimated[:, FIRST_B]
     fixed_slope = ~table.estimated[:, A]
     for g in {g for _, g in copies if not answered[g, placed].any()}:

@@ -12,7 +12,8 @@ from bayesirt.arguments import checked
 from bayesirt.data.options import Names, select
 from bayesirt.dif_analysis.copies import linked, split
 from bayesirt.errors import InputError, interval_ends, refused
-from bayesirt.fitting import setup_from
+from bayesirt.fitting import sampled
+from bayesirt.inference.anchoring import setup_from
 from bayesirt.inference.result import Fit
 from bayesirt.inference.sampling import Sampler
 from bayesirt.prob.calibration import Calibration
@@ -109,7 +110,7 @@ def dif(
     shared = [] if anchor_items is None else select(anchor_items, setup.table.items, "anchor_items")
     model_of_copies = split(setup, shared)
     copies = model_of_copies.copies
-    fit = Sampler(draws, chains, seed).sample(model_of_copies.setup)
+    fit = sampled(model_of_copies.setup, Sampler(draws, chains, seed))
     fit = linked(fit, model_of_copies) if model_of_copies.pinned else fit
     known, ends = fit.calibration.thinned(1000), interval_ends(prob)
     return Dif(

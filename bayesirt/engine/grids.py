@@ -7,7 +7,7 @@ from bayesirt.engine.kernels.simd import WIDTH
 from bayesirt.engine.likelihood import MOST_CHUNKS, Grid, Likelihood
 from bayesirt.engine.patterns import Patterns
 from bayesirt.prob.calibration import Calibration
-from bayesirt.prob.curves import TINY, Curves
+from bayesirt.prob.curves import Curves
 from bayesirt.prob.population import Population
 
 REACH = 6.0  # population SDs on each side of the mean
@@ -41,14 +41,14 @@ def _gap(
     patterns: Patterns, one: Grid, other: Grid, curves: Curves, population: Population
 ) -> float:
     first, second = (Likelihood(patterns, grid, curves, population) for grid in (one, other))
-    gaps = [np.abs(first.at(draw) - second.at(draw)).max() for draw in range(len(curves.slope))]
+    gaps = [np.abs(first.at(draw) - second.at(draw)).max() for draw in range(curves.draws)]
     return float(np.max(gaps))
 
 
 def grid_error(patterns: Patterns, grid: Grid, curves: Curves, population: Population) -> float:
     """Return the largest change in a person's log-likelihood on a finer and wider grid."""
     rungs = grid.ladder()
-    rung = np.searchsorted([each.steepest for each in rungs], np.abs(curves.slope).max(axis=-1))
+    rung = np.searchsorted([each.steepest for each in rungs], curves.steepness.max(axis=-1))
     errors = []
     for at in np.unique(rung):
         draws, reference = np.flatnonzero(rung == at), _finer(_wider(rungs[at]))
@@ -65,7 +65,10 @@ def choose_grid(
     tolerance: float,
 ) -> Grid:
     """Return about the smallest grid that is within `tolerance` a person at each of the draws."""
-    spacing = min(0.8 * float(population.sd.max()), 1.2 * float(population.sd.min()))
+    spacing = min(
+        0.8 * float(population.sd.max()),
+        1.2 * float((population.sd * population.form.finest).min()),
+    )
     if len(patterns) > 20_000:  # a sample gets close, at a fraction of the cost
         sample = patterns.take(slice(None, None, len(patterns) // 5_000))
         spacing = choose_grid(sample, curves, population, tolerance).spacing
@@ -109,8 +112,7 @@ def likelihood_of(known: Calibration, patterns: Patterns, grid: Grid) -> Likelih
     curves = known.curves
     if grid.chunks > 16 and known.draws > 20:
         # The draws that shift and stretch the scale most, and half as much again on each side.
-        weights = curves.slope[:, curves.step_item] ** 2 + TINY
-        moves = (np.average(curves.steps, 1, weights), np.abs(curves.slope).mean(axis=1))
+        moves = curves.moves()
         ends = known.pick(np.array([0, *np.argmin(moves, axis=1), *np.argmax(moves, axis=1)]))
         windows = find_windows(patterns, grid, ends.curves, ends.population, 1e-10)
         windows = windows + (np.diff(windows) + 1) // 2 * [-1, 1]

@@ -12,6 +12,7 @@ from bayesirt.engine.kernels.simd import WIDTH, aligned_zeros
 from bayesirt.engine.kernels.sweep import VALUE_ONLY, compiled_evaluate
 from bayesirt.engine.patterns import Patterns
 from bayesirt.prob.curves import Curves
+from bayesirt.prob.forms import components
 from bayesirt.prob.population import Membership, Population
 
 MOST_CHUNKS = 512
@@ -73,24 +74,32 @@ class Grid(NamedTuple):
         )
 
 
-def parameter_records(curves: Curves, groups: int, members: Membership) -> dict[str, Any]:
+def parameter_records(
+    curves: Curves, population: Population, members: Membership
+) -> dict[str, Any]:
     """Return the fields of a `Work` that hold parameters and covariates."""
     items = np.zeros(len(curves.formula), records.ITEM)
     items["formula"], items["steps"] = curves.formula, curves.categories - 1
     items["first_row"], items["first_step"] = curves.first_row[:-1], curves.first_step[:-1]
     items["first_curve"] = 2 * items["first_step"]
+    form = components(population.shape_terms)
+    parts = np.zeros(len(form.shares), records.COMPONENT)
+    parts["share"] = form.shares
     return {
         "items": items,
-        "steps": np.zeros(curves.first_step[-1], records.VALUE),
-        "groups": np.zeros(groups, records.GROUP),
+        "steps": np.zeros(curves.first_step[-1], records.STEP),
+        "groups": np.zeros(population.mean.shape[-1], records.GROUP),
+        "components": parts,
         "coefficients": np.zeros(members.covariates.shape[1], records.VALUE),
         "covariates": np.ascontiguousarray(members.covariates.T),
     }
 
 
-def workspace(patterns: Patterns, grid: Grid, curves: Curves, groups: int) -> records.Work:
+def workspace(
+    patterns: Patterns, grid: Grid, curves: Curves, population: Population
+) -> records.Work:
     """Lay out the arrays of one evaluation, for items of the shape of `curves`."""
-    listed = np.zeros(len(patterns), records.PATTERN)
+    listed, groups = np.zeros(len(patterns), records.PATTERN), population.mean.shape[-1]
     listed["start"], listed["stop"] = patterns.start[:-1], patterns.start[1:]
     by_pattern = aligned_zeros(records.MEAN + 1, -(-len(patterns) // WIDTH) * WIDTH)
     listed["weight"] = by_pattern[records.WEIGHT, : len(patterns)] = patterns.weight
@@ -102,7 +111,7 @@ def workspace(patterns: Patterns, grid: Grid, curves: Curves, groups: int) -> re
     points[records.THETA] = grid.theta
     batch = min(WIDTH * max(_BATCH_CELLS // (WIDTH * grid.size), 1), by_pattern.shape[1])
     return records.Work(
-        **parameter_records(curves, groups, patterns.members),
+        **parameter_records(curves, population, patterns.members),
         patterns=listed,
         factors=patterns.factors,
         pairs=np.ascontiguousarray(patterns.pairs),
@@ -123,30 +132,36 @@ class Likelihood:
         self, patterns: Patterns, grid: Grid, curves: Curves, population: Population
     ) -> None:
         self._curves, self._population = curves, population
-        self._work = workspace(patterns, grid, curves, population.mean.shape[-1])
+        self._work = workspace(patterns, grid, curves, population)
         self._result = self._work.by_pattern[records.LOG_LIKELIHOOD, : len(patterns)]
         self.shape = (len(patterns), grid.size)
 
     def at(self, draw: int, posteriors: Floats = NO_POSTERIORS) -> Floats:
         """Return each pattern's log-likelihood, and add its posterior to `posteriors` if given."""
         work, curves, population = self._work, self._curves, self._population
-        work.items["slope"], work.steps["value"] = curves.slope[draw], curves.steps[draw]
+        work.steps["loading"], work.steps["intercept"] = (
+            curves.loadings[draw],
+            curves.intercepts[draw],
+        )
         work.items["c"], work.items["d"] = curves.c[draw], curves.d[draw]
         work.groups["mean"], work.groups["sd"] = population.mean[draw], population.sd[draw]
         work.coefficients["value"] = population.coefficients[draw]
+        if population.shape is not None:
+            terms = components(population.shape_terms).terms
+            work.components["log_stretch"] = terms @ population.shape[draw]
         compiled_evaluate()(work, VALUE_ONLY, posteriors)
         return self._result.copy()
 
     def log_likelihoods(self) -> Floats:
         """Return the log-likelihoods, with shape (draws, patterns)."""
-        result = np.empty((len(self._curves.slope), self.shape[0]))
+        result = np.empty((self._curves.draws, self.shape[0]))
         for draw, row in enumerate(result):
             row[:] = self.at(draw)
         return result
 
     def posteriors(self, draws: range | None = None) -> Floats:
         """Return each pattern's posterior over the grid, averaged over the draws."""
-        summed, draws = aligned_zeros(*self.shape), draws or range(len(self._curves.slope))
+        summed, draws = aligned_zeros(*self.shape), draws or range(self._curves.draws)
         for draw in draws:
             self.at(draw, summed)
         summed /= len(draws)

@@ -102,7 +102,7 @@ def score_tests(persons: Posteriors, estimated: Bools, doubts: Mapping[int, Curv
 
 def _tables(curves: Curves, theta: Floats) -> Iterator[tuple[Floats, Floats]]:
     """Yield each item's probabilities, and their derivatives in ability."""
-    for piece in chunks(len(curves.formula), 256):
+    for piece in chunks(len(curves), 256):
         part = curves.subset(np.arange(piece.start, piece.stop))
         tables = (np.maximum(part.prob(theta), 1e-150), part.rate(theta))
         yield from zip(*(np.split(each, part.first_row[1:-1]) for each in tables), strict=True)
@@ -118,7 +118,9 @@ def _scores(persons: Posteriors, doubts: Mapping[int, Curves]) -> Iterator[_Scor
         who, score = person[own], data.score[own]
         takers, categories = weight[who] @ mass[who] + TINY, np.arange(len(prob))[:, None]
         residual = categories - categories.T @ prob
-        passing = expit(curves.slope[j] * (theta - curves.steps[curves.first_step[j]]))
+        passing = expit(
+            curves.loadings[curves.first_step[j]] * theta + curves.intercepts[curves.first_step[j]]
+        )
         bends = _polynomials(theta, takers, np.sum(prob * residual**2, axis=0))
         # The derivatives of the probabilities, by direction, category and point.
         changes = np.concatenate(

@@ -9,17 +9,13 @@ import numpy as np
 from scipy.optimize import minimize
 
 from bayesirt.arrays import Floats
+from bayesirt.engine.density import Coordinates, Density, Target, Whitening
 from bayesirt.engine.grids import RESOLVED_SLOPE, choose_grid, grid_error, with_windows
-from bayesirt.engine.likelihood import Grid, Likelihood
-from bayesirt.engine.patterns import compress, unmerged
-from bayesirt.engine.plain.density import Density, Target, Whitening
-from bayesirt.engine.plain.explicit import suits_explicit
-from bayesirt.engine.plain.layout import ABILITY, Layout, first_position, lay_out
+from bayesirt.engine.likelihood import Grid
+from bayesirt.engine.patterns import compress
 from bayesirt.engine.whitening import block_whitening, full_whitening
-from bayesirt.spec.constants import A
-from bayesirt.spec.parameters import ParameterTable
+from bayesirt.prob.families import Role
 from bayesirt.spec.setup import Setup
-from bayesirt.spec.takers import ability_of_takers
 
 GRID_TOLERANCE = 1e-3  # in a person's log-likelihood
 CURVATURE_FLOOR = 0.1  # no coordinate is wider than a prior would leave it
@@ -84,7 +80,7 @@ def regridded(target: Target, values: Floats, tolerance: float) -> Target:
 
 def with_ladder(target: Target, values: Floats) -> Target:
     """Let slopes steeper than both these draws and the spacing allow move to finer grids."""
-    grid, known = target.grid, np.abs(target.table.curves(values).slope).max()
+    grid, known = target.grid, target.table.curves(values).steepness.max()
     return replace(target, grid=grid._replace(steepest=max(RESOLVED_SLOPE / grid.spacing, known)))
 
 
@@ -95,7 +91,7 @@ def error_at(target: Target, values: Floats) -> float:
 
 
 class Start(NamedTuple):
-    """A setup, its posterior with any pooled spreads held, and a first peak of that."""
+    """A model, its posterior on a grid, and a first peak of that."""
 
     setup: Setup
     target: Target
@@ -107,14 +103,13 @@ class Start(NamedTuple):
         return Density(self.target).values_at(self.peak.position)
 
 
-def first_peak(setup: Setup) -> Start:
-    """Climb from a position that the data suggest, and let the grid follow."""
-    table, layout = setup.table, lay_out(setup).with_spreads_held()
+def climb_with_grid(setup: Setup, layout: Coordinates, position: Floats) -> Start:
+    """Climb from a position, and let the grid follow."""
+    table = setup.table
     patterns = compress(setup.data, setup.members, len(table.layout.groups), setup.weights)
-    target = Target(table, layout, patterns, Grid(-6, 6, 2))
-    peak = Peak(first_position(setup, layout), -np.inf, False)
+    target, peak = Target(table, layout, patterns, Grid(-6, 6, 2)), Peak(position, -np.inf, False)
     values = Density(target).values_at(peak.position)[None]
-    for _ in range(6 if layout.size else 0):
+    for _ in range(6 if len(position) else 0):
         target = regridded(target, values, GRID_TOLERANCE)
         density = Density(target)
         peak = climb(density, peak.position, 0.05)
@@ -147,7 +142,7 @@ def other_peaks(target: Target, best: Peak, rng: np.random.Generator) -> list[Pe
 class Approximation(NamedTuple):
     """A posterior that is ready to sample: its grid, a whitening whitening, and the peaks.
 
-    `marginal` has no abilities and holds any pooled spreads, so its mode is the highest peak.
+    `marginal` has no windows and, in the plain case, no abilities.
     """
 
     target: Target
@@ -157,66 +152,41 @@ class Approximation(NamedTuple):
     values: Floats  # of the parameter table, at the highest peak
 
 
-def _with_abilities(start: Start) -> Approximation:
-    """Add a coordinate for each person's ability, at its mean given the marginal peak."""
-    (setup, marginal, peak), values = start, start.values[None]
-    table, patterns = marginal.table, marginal.patterns
-    # Items are pinned to the abilities, so they must not move with the population.
-    takers = ability_of_takers(table, table.population(values[0]))
-    layout = lay_out(setup).at_rest(*takers)  # lets go of the spreads
-    mass = Likelihood(
-        patterns, marginal.grid, table.curves(values), table.population(values)
-    ).posteriors()
-    peak = peak._replace(
-        position=np.append(peak.position, (mass @ marginal.grid.theta)[patterns.of_person])
-    )
-    layout = replace(layout, block=np.append(layout.block, np.full(len(setup.data), ABILITY)))
-    persons = unmerged(setup.data, setup.members)[0]
-    target = Target(table, layout, persons, marginal.grid, setup.data)
-    whitening = full_whitening(Density(target), peak.position, CURVATURE_FLOOR)
-    return Approximation(target, marginal, whitening, [peak], values[0])
-
-
-def _population_moves(layout: Layout, whitening: Whitening, table: ParameterTable) -> Floats:
+def _population_moves(layout: Coordinates, whitening: Whitening) -> Floats:
     """Return the whitened steps of one SD, up and down, in the groups' least certain parameters.
 
     On a vertical scale these move far, and random probes among hundreds of coordinates miss that.
     """
-    slots = layout.rows["slot"][table.first[-1] :][: 2 * len(table.layout.groups)]
-    moves = whitening.matrix.tocsr()[slots[slots >= 0]].toarray()
+    moves = whitening.matrix.tocsr()[layout.population_slots].toarray()
     moves += (moves @ whitening.directions.T * (whitening.scales - 1)) @ whitening.directions
     sizes = np.linalg.norm(moves, axis=1)
     moves = (moves / sizes[:, None])[np.argsort(-sizes)[:8]]
     return np.vstack([moves, -moves])
 
 
-def approximate(
-    start: Start, rng: np.random.Generator, *, may_be_explicit: bool = False
+def around(
+    marginal: Target, peaks: list[Peak], origin: Floats, rng: np.random.Generator
 ) -> Approximation:
-    """Find the peaks, whiten at the highest, and fit the grid to draws well out in its tails."""
-    setup, marginal, peak = start
-    if may_be_explicit and suits_explicit(setup, marginal.grid):
-        return _with_abilities(start)
-    peaks = other_peaks(marginal, peak, rng)
-    target = replace(marginal, layout=lay_out(setup))  # lets go of the spreads
-    density = Density(target)
-    whitening = full_whitening(density, peaks[0].position, CURVATURE_FLOOR)
+    """Whiten at an origin, and fit the grid to draws well out in the tails around it."""
+    density, table = Density(marginal), marginal.table
+    whitening = full_whitening(density, origin, CURVATURE_FLOOR)
     density.use(whitening)
     spread = rng.normal(size=(5, density.size))
     reach = 1.1 + 3 / np.sqrt(density.size)  # about as far as the farthest of thousands of draws
     probes = np.array([density.values(reach * x) for x in (*spread, *-spread)])
-    moves = _population_moves(target.layout, whitening, setup.table)
+    moves = _population_moves(marginal.layout, whitening)
     probes = np.vstack([probes, *map(density.values, 4 * moves)])
     farthest = [density.values(5.5 * x) for x in moves]  # a trajectory must not leave its window
     tops = [density.values_at(peak.position) for peak in peaks]
     probes = np.vstack([tops, probes[np.isfinite(probes).all(axis=1)]])
     # The ladder takes care of a rare steep slope, so the usual draw need not pay for it.
-    slopes, usual = target.table.first[:-1] + A, probes.copy()
+    slopes, usual = np.unique(table.by_step[Role.SLOPE]), probes.copy()
     steepest = np.median(np.abs(probes[:, slopes]).max(axis=1))
     usual[:, slopes] = probes[:, slopes].clip(-steepest, steepest)
-    target = with_ladder(regridded(target, usual, GRID_TOLERANCE / 4), probes[:1])
+    target = with_ladder(regridded(marginal, usual, GRID_TOLERANCE / 4), probes[:1])
     probes = np.vstack([probes, *farthest])
-    at = (target.table.curves(probes), target.table.population(probes))
+    at = (table.curves(probes), table.population(probes))
     patterns, grid = with_windows(target.patterns, target.grid, *at, negligible=1e-6)
-    target = replace(target, patterns=patterns, grid=grid)
-    return Approximation(target, marginal, whitening, peaks, tops[0])
+    return Approximation(
+        replace(target, patterns=patterns, grid=grid), marginal, whitening, peaks, tops[0]
+    )

@@ -3,10 +3,9 @@
 import numpy as np
 
 from bayesirt.arrays import Floats, Ints
+from bayesirt.engine.density import ABILITY, SHARED, Density, Whitening
+from bayesirt.engine.kernels.records import CELL
 from bayesirt.engine.kernels.sweep import GRADIENT, HELD
-from bayesirt.engine.plain.density import Density, Whitening
-from bayesirt.engine.plain.kernels.records import CELL
-from bayesirt.engine.plain.layout import ABILITY, SHARED
 
 _STEP = 1e-6
 _PASSES, _PASSES_WITH_ABILITIES = 150, 12

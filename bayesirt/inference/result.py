@@ -24,6 +24,7 @@ from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.calibration import Calibration
 from bayesirt.spec.describing import describe_model
 from bayesirt.spec.setup import Setup
+from bayesirt.spec.takers import typical_curves
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,7 +135,13 @@ class Fit:
         """
         table = self.setup.table
         means = table.complete(self.draws.mean(axis=0))
-        means[: table.first[-1]] = table.values_of(self.calibration.typical)
+        known = self.calibration
+        typical = known.typical
+        if table.facets:
+            typical = typical_curves(
+                table, table.item_curves(table.completed(self.draws)), known.population
+            )
+        means[: table.first[-1]] = table.values_of(typical, means)
         return self.setup.bank(table.complete(means[table.free]))
 
     @checked

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import os
 import platform
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import psutil
+import xarray as xr
 from threadpoolctl import ThreadpoolController
 
 from bayesirt.arrays import Floats
-from bayesirt.engine.plain.density import Target
+from bayesirt.engine.density import Target
 from bayesirt.engine.plain.orientation import oriented
+from bayesirt.engine.plain.search import approximate
 from bayesirt.engine.search import (
     GRID_TOLERANCE,
     Approximation,
-    approximate,
     error_at,
     regridded,
     with_ladder,
@@ -27,10 +30,12 @@ from bayesirt.engine.search import (
 from bayesirt.errors import ConvergenceWarning, refused, warn, whole_number, wrong
 from bayesirt.inference.diagnostics import Diagnostics, mixing_table
 from bayesirt.inference.misfit import drifted_anchors
-from bayesirt.inference.nuts import Chains, Tuning, run_chains
+from bayesirt.inference.nutpie_adapter import Tuning
+from bayesirt.inference.nuts import Chains, run_chains
 from bayesirt.inference.result import Fit
 from bayesirt.inference.widening import needs_widening, widened
-from bayesirt.spec.constants import A
+from bayesirt.spec.parameters import ParameterTable
+from bayesirt.spec.rows import Modelled
 from bayesirt.spec.setup import Setup
 
 MOST_MENDS = 3  # each at most doubles the draws
@@ -53,6 +58,22 @@ def _versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in libraries}
 
 
+class Prepared(NamedTuple):
+    """A model as it will be sampled, and what labels any draws that its table does not hold."""
+
+    setup: Setup
+    near: Approximation
+    labelled: Callable[[Floats], xr.Dataset] = lambda others: xr.Dataset()
+
+
+type WayIn = Callable[[Setup, Tuning, np.random.Generator, int], Prepared]
+
+
+def _plain(setup: Setup, tuning: Tuning, rng: np.random.Generator, cores: int) -> Prepared:
+    start = oriented(setup)
+    return Prepared(start.setup, approximate(start, rng, may_be_explicit=True))
+
+
 @dataclass(frozen=True)
 class Sampler:
     """The settings of NUTS, with their defaults. `bayesirt.fit` explains them."""
@@ -66,8 +87,8 @@ class Sampler:
     mend: bool = True
     progress: bool = True
 
-    def sample(self, setup: Setup) -> Fit:
-        """Draw from the setup's posterior, and warn if the draws fail a check."""
+    def sample(self, setup: Setup, way_in: WayIn = _plain) -> Fit:
+        """Draw from the posterior, and warn if the draws fail a check."""
         setup.require_proper()
         if not 0 < self.target_accept < 1:
             raise wrong("target_accept", "between 0 and 1", self.target_accept)
@@ -83,10 +104,14 @@ class Sampler:
         settings |= {"target_accept": self.target_accept, "versions": _versions()}  # type: ignore[dict-item]
         widen = needs_widening(setup)
         with one_blas_thread():
-            start = oriented(setup)
-            setup, near = start.setup, approximate(start, rng, may_be_explicit=True)
-            tuning = tuning._replace(coordinates=widen * near.marginal.layout.size)
-            result, diagnostics = _run(near, tuning, chains, rng, cores, mends, self.progress)
+            setup, near, labelled = way_in(setup, tuning, rng, cores)
+            run = partial(
+                run_chains,
+                rng=rng,
+                cores=cores,
+                coordinates=widen * len(near.marginal.layout.block),
+            )
+            result, diagnostics = _run(run, near, tuning, chains, rng, mends, self.progress)
             fit = Fit(setup, result.values, result.statistics, diagnostics, settings)
             if widen:
                 values = widened(setup, near, result.positions)
@@ -94,6 +119,10 @@ class Sampler:
             if drifted := drifted_anchors(fit):
                 fit = replace(fit, diagnostics=replace(diagnostics, drifted=drifted))
                 warn(fit.diagnostics.drift)
+        if result.others.size:
+            fit.idata["posterior"] = (
+                fit.idata["posterior"].to_dataset().merge(labelled(result.others))
+            )
         if diagnostics.failures:
             warn(str(diagnostics), ConvergenceWarning)
         return fit
@@ -116,11 +145,11 @@ def _available_cores() -> int:
 
 
 def _run(
+    run: Callable[..., Chains],
     near: Approximation,
     tuning: Tuning,
     chains: int,
     rng: np.random.Generator,
-    cores: int,
     mends: int,
     progress: bool,
 ) -> tuple[Chains, Diagnostics]:
@@ -133,16 +162,14 @@ def _run(
     kept, mended = None, list[str]()
     while True:
         label = f"Sampling with {mended[-1]}" if mended else "Sampling"
-        result = run_chains(
-            target, whitening, starts, tuning, rng, cores, label if progress else None
-        )
+        result = run(target, whitening, starts, tuning, progress=label if progress else None)
         result = result if kept is None else kept.followed_by(result)
         grid_error = 0.0
         if target.explicit is None:
             extremes = _extreme_draws(target, result.values)
             grid_error = error_at(target, extremes)
         diagnostics = Diagnostics(
-            mixing_table(result.values, [row.label for row in table.free_rows]),
+            _mixing(table, result.values),
             draws=result.statistics["diverging"].size,
             divergences=int(result.statistics["diverging"].sum()),
             at_depth_limit=int(result.statistics["reached_max_treedepth"].sum()),
@@ -169,16 +196,28 @@ def _run(
         mended.append(" and ".join(remedies) or "more draws")
 
 
+def _mixing(table: ParameterTable, values: Floats) -> pd.DataFrame:
+    """Return the ESS and R-hat of the free rows. An expression may be constant, or nearly so."""
+    mixing = mixing_table(values, [row.label for row in table.free_rows])
+    modelled = np.array([isinstance(row.prior, Modelled) for row in table.free_rows])
+    if modelled.any():
+        level = mixing.isna().any(axis=1) & np.isfinite(values).all(axis=(0, 1))
+        count = values.shape[0] * values.shape[1]
+        mixing[modelled & level] = count, count, 1
+    return mixing
+
+
 def _extreme_draws(target: Target, values: Floats) -> Floats:
     """Return the draws that strain the grids most: the steepest, widest, narrowest and farthest."""
     table, draws = target.table, values.reshape(-1, values.shape[-1])
-    names = np.array([row.name for row in table.free_rows])
-    slopes = np.abs(draws[:, names == "a"]) * table.item_D[table.estimated[:, A]]
+    names = np.array(["" if row.own else row.name for row in table.free_rows])
+    owners = np.searchsorted(table.first, table.free[names == "a"], side="right") - 1
+    slopes = np.abs(draws[:, names == "a"]) * table.item_D[owners]
     steepest = slopes.max(axis=1, initial=0)
     strains = [np.vecdot(slopes, slopes)]
     strains += [steepest * (steepest <= grid.steepest) for grid in target.grid.ladder()]
     chosen = {each.argmax() for each in strains}
-    for kinds in (["b"], ["sigma", "sd"], ["mean", "coefficient"]):
+    for kinds in (["b", "intercept"], ["shape"], ["sigma", "sd"], ["mean", "coefficient"]):
         if (own := draws[:, np.isin(names, kinds)]).size:
             chosen |= {own.max(axis=1).argmax(), own.min(axis=1).argmin()}
     return table.complete(draws[sorted(chosen)])

@@ -12,9 +12,8 @@ from scipy.sparse.linalg import LinearOperator, cg, spsolve
 
 from bayesirt.arrays import Floats, chunks, offsets, spans
 from bayesirt.data.survey import Design
+from bayesirt.engine.density import SHARED, Density, Target
 from bayesirt.engine.likelihood import Likelihood
-from bayesirt.engine.plain.density import Density, Target
-from bayesirt.engine.plain.layout import SHARED
 from bayesirt.engine.search import CURVATURE_FLOOR, Approximation, regridded
 from bayesirt.engine.whitening import block_whitening
 from bayesirt.errors import InputError
@@ -39,7 +38,7 @@ def widened(setup: Setup, near: Approximation, positions: Floats) -> Floats:
     """Return the free parameters' values, given the draws' positions by chain and draw."""
     # The grid's error ripples, which would pass for curvature, so it is made far smaller.
     marginal = regridded(near.marginal, near.values[None], 1e-7)
-    peak, density = near.peaks[0].position[: marginal.layout.size], Density(marginal)
+    peak, density = near.peaks[0].position[: len(marginal.layout.block)], Density(marginal)
     drawn, moves = positions.reshape(-1, density.size), np.zeros(density.size)
     if setup.design is not None:
         drawn = _under_design(setup, setup.design, marginal, drawn)

@@ -1,23 +1,19 @@
-"""A model factory for each family."""
+"""A PyMC model for each family. In the equations, s is the logistic function."""
 
-from typing import Any, Literal, Protocol, Unpack
+from typing import Unpack
 
 import pymc as pm
 
 from bayesirt.arguments import checked
-from bayesirt.data.limits import require_tabular
-from bayesirt.engine.plain.orientation import oriented
-from bayesirt.fitting import setup_from
-from bayesirt.models.likelihood import observe
-from bayesirt.models.parameters import declare
-from bayesirt.spec.specification import Families, ModelOptions, specify
-
-type Ability = Literal["marginal", "explicit"]
+from bayesirt.data.sources import Data
+from bayesirt.models.building import Test
+from bayesirt.models.observing import Ability
+from bayesirt.spec.specification import Families, ModelOptions
 
 
 @checked
 def mixed(
-    data: Any,
+    data: Data,
     family: Families | None = None,
     *,
     ability: Ability = "marginal",
@@ -37,49 +33,128 @@ def mixed(
     Returns
     -------
     pymc.Model
-        With ``a``, ``b``, ``c`` and ``d`` labelled by item, and ``u`` and ``t``, which have the
-        default priors. The observed variable ``responses`` is persons by items,
-        with -1 for no response, and has one log-likelihood a person.
+        With the items' parameters labelled by item, and ``u`` and ``t``, which have the default
+        priors. Its observed variable is as `responses` describes. Extend it in
+        ``with model:``, and give it to `bayesirt.fit` or to PyMC's own samplers.
+
+    Examples
+    --------
+    >>> import bayesirt as irt
+    >>> [each.name for each in irt.models.mixed(irt.example_data("lsat7"), "3PL").free_RVs]
+    ['c', 'u', 't']
     """
-    setup = setup_from(data, specify(family, model))
-    setup.require_proper()
-    require_tabular(*setup.data.shape, len(setup.data.score))
-    start = oriented(setup)
-    with pm.Model(coords={"person": setup.data.persons, "item": setup.data.items}) as made:
-        observe(start, declare(start.setup.table), explicit=ability == "explicit")
-    return made
+    with Test.of(data, family, model) as test:
+        test.responses(ability)
+    return test.model
 
 
-class Factory(Protocol):
-    """The signature of one family's factory."""
-
-    def __call__(
-        self, data: Any, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]
-    ) -> pm.Model:
-        """Make the model."""
-
-
-def _factory(name: str, family: str, formula: str) -> Factory:
-    @checked
-    def factory(
-        data: Any, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]
-    ) -> pm.Model:
-        return mixed(data, family, ability=ability, **model)
-
-    factory.__name__ = factory.__qualname__ = name
-    sections = (mixed.__doc__ or "").split("\n")[1:]
-    shared = "\n".join(line for line in sections if not line.strip().startswith("family :"))
-    factory.__doc__ = f"Make the PyMC model of the {family}: ``{formula}``.\n{shared}"
-    return factory
+@checked
+def rasch(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    """Make the Rasch: ``P(1) = s(theta - b)``. See `mixed`."""
+    with Test.of(data, "Rasch", model) as test:
+        b = test.prior("b")
+        test.responses(ability, b=b)
+    return test.model
 
 
-# s is the logistic function.
-rasch = _factory("rasch", "Rasch", "P(1) = s(theta - b)")
-one_pl = _factory("one_pl", "1PL", "P(1) = s(D (theta - b))")
-two_pl = _factory("two_pl", "2PL", "P(1) = s(D a (theta - b))")
-three_pl = _factory("three_pl", "3PL", "P(1) = c + (1 - c) s(D a (theta - b))")
-four_pl = _factory("four_pl", "4PL", "P(1) = c + (d - c) s(D a (theta - b))")
-grm = _factory("grm", "GRM", "P(X >= k) = s(D a (theta - b[k]))")
-pcm = _factory("pcm", "PCM", "P(k) / P(k - 1) = exp(theta - b[k])")
-gpcm = _factory("gpcm", "GPCM", "P(k) / P(k - 1) = exp(D a (theta - b[k]))")
-gpcm2 = _factory("gpcm2", "GPCM2", "P(k) / P(k - 1) = exp(D a (theta - b + d[k]))")
+@checked
+def one_pl(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    """Make the 1PL: ``P(1) = s(D (theta - b))``. See `mixed`."""
+    with Test.of(data, "1PL", model) as test:
+        b = test.prior("b")
+        test.responses(ability, b=b)
+    return test.model
+
+
+@checked
+def two_pl(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    """Make the 2PL: ``P(1) = s(D a (theta - b))``. See `mixed`."""
+    with Test.of(data, "2PL", model) as test:
+        a, b = test.prior("a"), test.prior("b")
+        test.responses(ability, a=a, b=b)
+    return test.model
+
+
+@checked
+def three_pl(
+    data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]
+) -> pm.Model:
+    """Make the 3PL: ``P(1) = c + (1 - c) s(D a (theta - b))``. See `mixed`."""
+    with Test.of(data, "3PL", model) as test:
+        a, b, c = test.prior("a"), test.prior("b"), test.prior("c")
+        test.responses(ability, a=a, b=b, c=c)
+    return test.model
+
+
+@checked
+def four_pl(
+    data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]
+) -> pm.Model:
+    """Make the 4PL: ``P(1) = c + (d - c) s(D a (theta - b))``. See `mixed`."""
+    with Test.of(data, "4PL", model) as test:
+        a, b, c, d = test.prior("a"), test.prior("b"), test.prior("c"), test.prior("d")
+        test.responses(ability, a=a, b=b, c=c, d=d)
+    return test.model
+
+
+@checked
+def grm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    """Make the GRM: ``P(X >= k) = s(D a (theta - b[k]))``. See `mixed`."""
+    with Test.of(data, "GRM", model) as test:
+        a, b = test.prior("a"), test.prior("b")
+        test.responses(ability, a=a, b=b)
+    return test.model
+
+
+@checked
+def pcm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    """Make the PCM: ``P(k) / P(k - 1) = exp(theta - b[k])``. See `mixed`."""
+    with Test.of(data, "PCM", model) as test:
+        b = test.prior("b")
+        test.responses(ability, b=b)
+    return test.model
+
+
+@checked
+def gpcm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    """Make the GPCM: ``P(k) / P(k - 1) = exp(D a (theta - b[k]))``. See `mixed`."""
+    with Test.of(data, "GPCM", model) as test:
+        a, b = test.prior("a"), test.prior("b")
+        test.responses(ability, a=a, b=b)
+    return test.model
+
+
+@checked
+def gpcm2(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    """Make the GPCM2: ``P(k) / P(k - 1) = exp(D a (theta - b + d[k]))``. See `mixed`."""
+    with Test.of(data, "GPCM2", model) as test:
+        a, b, d = test.prior("a"), test.prior("b"), test.prior("d")
+        test.responses(ability, a=a, b=b, d=d)
+    return test.model
+
+
+@checked
+def rsm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    """Make the RSM: ``P(k) / P(k - 1) = exp(theta - b + d[k])``, d shared. See `mixed`."""
+    with Test.of(data, "RSM", model) as test:
+        b, d = test.prior("b"), test.prior("d")
+        test.responses(ability, b=b, d=d)
+    return test.model
+
+
+@checked
+def grsm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    """Make the GRSM: ``P(k) / P(k - 1) = exp(D a (theta - b + d[k]))``, d shared. See `mixed`."""
+    with Test.of(data, "GRSM", model) as test:
+        a, b, d = test.prior("a"), test.prior("b"), test.prior("d")
+        test.responses(ability, a=a, b=b, d=d)
+    return test.model
+
+
+@checked
+def nrm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
+    """Make the NRM: ``P(k) / P(k - 1) = exp(D (a[k] theta + intercept[k]))``. See `mixed`."""
+    with Test.of(data, "NRM", model) as test:
+        a, intercept = test.prior("a"), test.prior("intercept")
+        test.responses(ability, a=a, intercept=intercept)
+    return test.model

@@ -1,84 +1,118 @@
 """The observed responses, as a PyMC variable that can be both scored and drawn."""
 
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.graph.basic import Constant
 
-from bayesirt.engine.likelihood import Grid
-from bayesirt.engine.search import Start, approximate
+from bayesirt.arrays import Ints
+from bayesirt.data.responses import Responses
+from bayesirt.errors import InputError, refused
+from bayesirt.models.guide import Guide
+from bayesirt.models.integral import Integral
+from bayesirt.models.op import IntegralOp
 from bayesirt.prob.curves import Curves, category_log_probs
-from bayesirt.spec.setup import Setup
+
+_THIN = 0.9  # with more missing, the responses are not laid out by item
 
 
-def log_prob_table(curves: Curves, theta: Any) -> Any:
-    """Return the log probability of each category of each item (rows) at each ability."""
-    rows, values = zip(*curves.rows(partial(category_log_probs, xp=pt), theta), strict=True)
-    return pt.concatenate(values)[np.argsort(np.concatenate(rows))]
+class Observed(NamedTuple):
+    """What `irt.fit` needs to know of the variable ``responses``, whose Op carries it.
+
+    `declared` names the model's variables that the parameter table accounts for.
+    """
+
+    guide: Guide
+    declared: frozenset[str]
 
 
-def observe(start: Start, parameters: Any, *, explicit: bool) -> None:
-    """Add ``responses`` to the current model, and ``theta`` if it is `explicit`."""
-    setup = start.setup
-    table, members = setup.table, setup.members
-    observed = setup.data.matrix().astype(np.int64)
-    shapes = table.curves(np.zeros(len(table.rows)))
-    grid = None if explicit else _grid(start)
-
-    def logp(responses: Any, values: Any, *theta: Any) -> Any:
-        chosen = pt.eq(responses[..., shapes.row_item], shapes.row_score).astype(float)
-        if grid is None:
-            by_person = pt.sum(chosen * log_prob_table(table.curves(values), theta[0]).T, axis=-1)
-        else:
-            points, log_weights = _quadrature(setup, grid, values)
-            by_person = pt.logsumexp(
-                chosen @ log_prob_table(table.curves(values), points) + log_weights, axis=-1
+def observe(guide: Guide, values: Any, declared: set[str], *, explicit: bool) -> Any:
+    """Add ``responses``, and ``theta`` if it is `explicit`, given a value for each row."""
+    setup = guide.setup
+    data, table, integral = setup.data, setup.table, Integral(guide)
+    columns, dim = _columns(data)
+    observed = np.full((len(data), len(data.items) if dim == "item" else data.answered.max()), -1)
+    observed[data.person, columns] = data.score
+    dims = ("person", "rating" if data.facets and dim == "item" else dim)
+    add_coords(
+        dict(
+            zip(
+                dims,
+                (data.persons, data.items if dim == "item" else range(observed.shape[1])),
+                strict=True,
             )
+        )
+    )
+
+    def logp(given: Any, values: Any, *theta: Any) -> Any:
+        if not (isinstance(given, Constant) and np.array_equal(given.data, observed)):
+            raise InputError(
+                "This likelihood is of its own data. For other data, make the model anew."
+            )
+        if explicit:
+            by_person = _at_abilities(data, table.curves(values.ravel()), theta[0])
+        else:
+            size = len(data) + len(table.rows)
+            by_person = IntegralOp(integral, "likelihood", size).of(values.ravel())[: len(data)]
         return by_person if setup.weights is None else by_person * setup.weights
 
     def draw(values: Any, *others: Any) -> Any:
-        theta = others[0] if explicit else pm.Normal.dist(*table.population(values).of(members))
-        prob = pt.exp(log_prob_table(table.curves(values), theta))
-        # The categories of all items lie end to end, each item's taking up a length of 1.
-        ends = pt.cumsum(prob, axis=0) - shapes.row_item[:, None]
-        passed = pm.Uniform.dist(size=observed.T.shape)[shapes.row_item] > ends
-        steps = np.flatnonzero(np.diff(shapes.row_item, append=-1) == 0)
-        scores = pt.zeros(observed.T.shape, "int64")[shapes.row_item[steps]].inc(passed[steps])
-        return pt.where(observed < 0, -1, scores.T)
+        seed, theta = (
+            pm.DiscreteUniform.dist(0, 2**52, size=1),
+            others[0] if explicit else np.zeros(0),
+        )
+        scores = IntegralOp(integral, "draw", len(data.score)).of(values.ravel(), seed, theta)
+        return pt.full(observed.shape, -1, "int64")[data.person, columns].set(
+            scores.astype("int64")
+        )
 
-    inputs = [parameters]
+    inputs = [values]
     if explicit:
-        inputs.append(pm.Normal("theta", *table.population(parameters).of(members), dims="person"))
-    pm.CustomDist(
-        "responses",
-        *inputs,
-        dist=draw,
-        logp=logp,
+        if not table.layout.normal_form:
+            raise refused("ability", "must be marginal under a flexible population.")
+        inputs.append(
+            pm.Normal("theta", *table.population(values).of(setup.members), dims="person")
+        )
+    made = pm.CustomDist(
+        "responses", *inputs, dist=draw, logp=logp, observed=observed, dims=dims,
         signature=",".join(["(p)", "()"][: len(inputs)]) + "->(i)",
-        observed=observed,
-        dims=("person", "item"),
-    )
+    )  # fmt: skip
+    made.owner.op.observed = Observed(guide, frozenset(declared))
+    return made
 
 
-def _grid(start: Start) -> Grid:
-    """Return a grid for the whole posterior, in SDs of ability where there is one population."""
-    setup, near = start.setup, approximate(start, np.random.default_rng(0))
-    grid = near.target.grid
-    if setup.table.layout.structured:
-        return Grid.spanning(grid.low, grid.high, grid.spacing / 2)
-    sd = setup.table.population(near.values).sd[0]
-    reach = max((grid.high - grid.low) / 2 / sd, 6)
-    return Grid.spanning(-min(reach, 9), min(reach, 9), min(grid.spacing / sd / 2, 0.2))
+def add_coords(coords: dict[str, Any]) -> None:
+    """Add dimensions to the current model, unless it has them."""
+    model = pm.modelcontext(None)
+    for dim, labels in coords.items():
+        if dim not in model.coords:
+            model.add_coord(dim, labels)
+        elif (size := int(model.dim_lengths[dim].eval(mode="FAST_COMPILE"))) != len(labels):
+            raise InputError(
+                f"The model's dimension {dim} has {size} labels, but the responses need "
+                f"{len(labels)}. Rename it, or leave out of the data any item that nobody answered."
+            )
 
 
-def _quadrature(setup: Setup, grid: Grid, values: Any) -> tuple[Any, Any]:
-    """Return the abilities to sum over, and their log weights for each person."""
-    population, points = setup.table.population(values), grid.theta
-    if population.structured:
-        mean, sd = population.of(setup.members)
-        z = (points - mean[:, None]) / sd[:, None]
-    else:
-        z, points = pt.as_tensor(points), population.mean[0] + population.sd[0] * points
-    return points, pt.special.log_softmax(-(z**2) / 2, axis=-1)
+def _columns(data: Responses) -> tuple[Ints, str]:
+    """Return each response's column: its item, or in thin data its place among the person's."""
+    if data.share_missing < _THIN:
+        return data.item.astype(int), "item"
+    return np.arange(len(data.score)) - data.start[data.person], "answer"
+
+
+def _at_abilities(data: Responses, curves: Curves, theta: Any) -> Any:
+    """Return each person's log-likelihood, from the formulas themselves."""
+    total, person = pt.zeros(len(data)), data.person
+    for formula, items, steps in curves.alike():
+        own = np.flatnonzero(np.isin(data.item, items))
+        at = np.searchsorted(items, data.item[own])
+        logits = [
+            curves.loadings[v[at]] * theta[person[own]] + curves.intercepts[v[at]] for v in steps
+        ]
+        logs = category_log_probs(formula, logits, curves.c[items[at]], curves.d[items[at]], pt)
+        chosen = sum(pt.where(data.score[own] == k, log, 0) for k, log in enumerate(logs))
+        total = total[person[own]].inc(chosen)
+    return total

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from bayesirt.priors.prior import Prior
+from bayesirt.prob.families import DIFFICULTY, SLOPE, Declared, Role
 
 FLAT_SLOPE = (0.01, 50.0)  # of D a, and of the SD of ability
 FLAT_LOCATION = 50.0
@@ -21,20 +22,32 @@ STANDARD = RoughScale()
 
 
 @cache
-def default_prior(parameter: str, options: int | None = None, offsets: int = 0) -> Prior:
-    """Return an item's default. Those of a, b and step offsets are on u and t: see `takers`.
+def default_prior(
+    parameter: Declared,
+    options: int | None = None,
+    offsets: int = 0,
+    D: float = 1,
+    rough: RoughScale = STANDARD,
+) -> Prior:
+    """Return an item's default. Those of a, b and an item's own offsets are on u and t.
 
-    `offsets` is the number of steps of a GPCM2 item.
+    See `spec.takers` for those. `offsets` is the number of steps of an item that has offsets.
     """
-    match parameter:
-        case "a":
+    match parameter.role:
+        case Role.SLOPE if parameter.per_step:
+            return Prior("Normal", mu=0, sigma=2 / (D * rough.unit))
+        case Role.SLOPE:
             return Prior("Gamma", alpha=2, beta=1.3)
-        case "b":
+        case Role.LOCATION:
             return Prior("Normal", mu=0, sigma=2 / math.sqrt(max(offsets, 1)))
-        case "c":
+        case Role.OFFSET:
+            return Prior("ZeroSumNormal", sigma=3 * rough.unit if parameter.shared else 2)
+        case Role.INTERCEPT:
+            return Prior("Normal", mu=0, sigma=(3 + 2 * abs(rough.origin) / rough.unit) / D)
+        case Role.LOWER:
             return Prior.guessing(options or 5)
-        case _:
-            return Prior("ZeroSumNormal", sigma=2) if offsets else Prior("Beta", alpha=18, beta=2)
+        case Role.UPPER:
+            return Prior("Beta", alpha=18, beta=2)
 
 
 def population_prior(parameter: str, rough: RoughScale) -> Prior:
@@ -48,20 +61,29 @@ def population_prior(parameter: str, rough: RoughScale) -> Prior:
 
 
 @cache
-def flat_prior(
-    parameter: str, D: float = 1, offsets: int = 0, rough: RoughScale = STANDARD
-) -> Prior:
-    """Return a level prior, bounded so that every estimate is finite."""
+def flat_prior(parameter: Declared, D: float = 1, rough: RoughScale = STANDARD) -> Prior:
+    """Return a level prior for an item's parameter, bounded so that every estimate is finite."""
     origin, unit = rough
-    if parameter in ("a", "sigma", "sd"):
-        scale = 1 / (D * unit) if parameter == "a" else unit
-        return Prior("Uniform", lower=FLAT_SLOPE[0] * scale, upper=FLAT_SLOPE[1] * scale)
-    if parameter == "d" and offsets:  # offsets that sum to zero cannot each be cut
-        return Prior("ZeroSumNormal", sigma=1e4 * unit)
-    if parameter in ("c", "d"):
-        return Prior("Uniform", lower=0, upper=1)
-    reach = FLAT_LOCATION * unit
-    return Prior("Uniform", lower=origin - reach, upper=origin + reach)
+    match parameter.role:
+        case Role.SLOPE:
+            lower, upper = (bound / (D * unit) for bound in FLAT_SLOPE)
+            return Prior("Uniform", lower=-upper if parameter.per_step else lower, upper=upper)
+        case Role.OFFSET:  # offsets that sum to zero cannot each be cut
+            return Prior("ZeroSumNormal", sigma=1e4 * unit)
+        case Role.LOWER | Role.UPPER:
+            return Prior("Uniform", lower=0, upper=1)
+        case Role.INTERCEPT:
+            origin, unit = 0, (1 + abs(origin) / unit) / D
+    return Prior(
+        "Uniform", lower=origin - FLAT_LOCATION * unit, upper=origin + FLAT_LOCATION * unit
+    )
+
+
+def flat_population_prior(parameter: str, rough: RoughScale) -> Prior:
+    """Return the same for a mean or an SD."""
+    if parameter == "mean":
+        return flat_prior(DIFFICULTY, rough=rough)
+    return flat_prior(SLOPE, rough=RoughScale(0, 1 / rough.unit))
 
 
 def pooling_priors(parameter: str, options: int | None) -> tuple[Prior, Prior]:

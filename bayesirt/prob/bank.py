@@ -83,13 +83,19 @@ class ItemBank(Mapping[str, Item]):
                 self._items[label] = item.coded(Coding.plain(item.categories, lowest_code(lowest)))
         self._ability = Population.normal(mu, positive_number("sigma", sigma))
         self._reference = Reference.of(self._ability)
+        self._effects: dict[str, float] = {}
 
     @classmethod
     def calibrated(
-        cls, items: Mapping[str, Item], ability: Population, reference: Reference
+        cls,
+        items: Mapping[str, Item],
+        ability: Population,
+        reference: Reference,
+        effects: Mapping[str, float] | None = None,
     ) -> ItemBank:
         """Return a bank with any population and scale."""
         bank = cls(items)
+        bank._effects = dict(effects or {})
         bank._ability, bank._reference = ability, reference
         return bank
 
@@ -125,6 +131,11 @@ class ItemBank(Mapping[str, Item]):
     def population(self) -> pd.DataFrame:
         """Each group's ``mean`` and ``sd``, and each covariate's ``coefficient``."""
         return self._ability.to_frame()
+
+    @property
+    def effects(self) -> pd.Series:
+        """A fit's further estimates, such as ``rater[R03]``, which the items already include."""
+        return pd.Series(self._effects, dtype=float, name="estimate")
 
     @classmethod
     @checked
@@ -214,14 +225,11 @@ class ItemBank(Mapping[str, Item]):
         curves = self.curves
         rows = pattern_rows(patterns, list(self), curves)
         scores = np.where(rows < 0, -1, rows - curves.first_row[:-1]).T
-        shapes = [(item.steps.tolist(), *item.asymptotes) for item in self.values()]
 
         def at(abilities: Floats) -> Floats:
             total = np.full((*rows.shape[:-1], len(abilities)), join.identity, dtype=float)
-            for formula, slope, (steps, c, d), own in zip(
-                curves.formula, curves.slope, shapes, scores, strict=True
-            ):
-                item = (formula, [slope * (abilities - step) for step in steps], c, d)
+            for each, own in zip(self.values(), scores, strict=True):
+                item = each.arguments_at(abilities)
                 if own.ndim:  # the last row is for the patterns that lack the item
                     unanswered = np.full(len(abilities), join.identity)
                     join(total, np.array([*evaluate(*item), unanswered])[own], out=total)
@@ -258,7 +266,9 @@ class ItemBank(Mapping[str, Item]):
         rng = np.random.default_rng(seed)
         if theta is None:
             pooled = self._ability.pooled()
-            theta = rng.normal(pooled.mean, pooled.sd, whole_number("persons", persons))
+            theta = pooled.mean + pooled.sd * pooled.form.draw(
+                whole_number("persons", persons), rng
+            )
         abilities = as_numbers("theta", theta).ravel()
         if persons not in (None, len(abilities)) or not np.isfinite(abilities).all():
             raise InputError("theta must hold one finite ability for each person.")
@@ -297,5 +307,6 @@ class ItemBank(Mapping[str, Item]):
         if self._ability.structured:
             population = self.population.to_string(na_rep="", float_format="{:.3f}".format)
             return f"ItemBank of {len(self)} items\n{text}\n\n{population}"
-        ability = f"Normal({self.mu:.4g}, {self.sigma:.4g})"
+        form = "Normal" if self._ability.normal_form else "Flexible"
+        ability = f"{form}({self.mu:.4g}, {self.sigma:.4g})"
         return f"ItemBank of {len(self)} items, ability {ability}\n{text}"

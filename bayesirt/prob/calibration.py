@@ -78,7 +78,7 @@ class Calibration:
     @property
     def draws(self) -> int:
         """The number of draws."""
-        return len(self.curves.slope)
+        return self.curves.draws
 
     def pick(self, draws: Ints | slice) -> Calibration:
         """Keep some draws."""

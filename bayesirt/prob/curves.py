@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesirt.arrays import Floats, Ints, chunks, offsets, spans
+from bayesirt.arrays import Floats, Ints, offsets, spans
 from bayesirt.prob.formulas import ASYMPTOTIC, FORMULAS
 from bayesirt.prob.logged import Logged
 
@@ -60,16 +60,18 @@ def category_log_probs(
         return [prob.log for prob in _apply(formula, up, down, c, d)]
 
 
-def category_rates(formula: int, logits: Sequence[Floats], c: Any, d: Any) -> list[Floats]:
-    """Return the derivative of each category's probability as all the logits rise together."""
+def category_rates(
+    formula: int, logits: Sequence[Floats], c: Any, d: Any, loadings: Sequence[Floats]
+) -> list[Floats]:
+    """Return the derivative of each category's probability with respect to ability."""
     m = len(logits)
     up, down = _logistic_pair([np.maximum(z, -708.0) for z in logits])  # past it, up is 0
     prob = category_probs(formula, logits, c, d)
-    rates = []
+    rates: list[Any] = []
     for category in np.eye(m + 1):
         gradient: list[Any] = [None] * (m + 2)
         FORMULAS[formula].pullback(m, up, down, c, d, prob, category, gradient)
-        rates.append(sum(gradient[1:m], gradient[0]))
+        rates.append(sum(gradient[v] * loadings[v] for v in range(m)))
     return rates
 
 
@@ -83,20 +85,67 @@ class Curves:
     Attributes
     ----------
     formula, categories : ndarray of int, shape (items,)
-    slope : ndarray, shape (..., items)
-        ``D a``.
-    steps : ndarray, shape (..., total steps)
-        Where each step's logit is zero, item after item.
+    loadings, intercepts : ndarray, shape (..., total steps)
+        Each step's logit is ``loading * theta + intercept``. Steps run item after item.
     c, d : ndarray, shape (..., items)
         The lower and upper asymptotes.
     """
 
     formula: Ints
     categories: Ints
-    slope: Floats
-    steps: Floats
+    loadings: Floats
+    intercepts: Floats
     c: Floats
     d: Floats
+
+    @classmethod
+    def located(
+        cls, formula: Ints, categories: Ints, slope: Floats, steps: Floats, c: Floats, d: Floats
+    ) -> Curves:
+        """Make curves from each item's ``D a`` and from where each step's logit is zero."""
+        loadings = np.repeat(slope, categories - 1, axis=-1)
+        return cls(formula, categories, loadings, -loadings * steps, c, d)
+
+    def __len__(self) -> int:
+        return len(self.formula)
+
+    @property
+    def draws(self) -> int:
+        """The length of the leading axis of draws."""
+        return len(self.loadings)
+
+    def _over_steps(self, join: np.ufunc, values: Floats) -> Floats:
+        one_each = self.first_step[-1] == len(self)
+        return values if one_each else join.reduceat(values, self.first_step[:-1], axis=-1)
+
+    @cached_property
+    def slope(self) -> Floats:
+        """Each item's ``D a``, which for a nominal item is the mean of its steps'."""
+        return self._over_steps(np.add, self.loadings) / (self.categories - 1)
+
+    @property
+    def steepness(self) -> Floats:
+        """The size of each item's largest loading."""
+        return self._over_steps(np.maximum, np.abs(self.loadings))
+
+    @cached_property
+    def steps(self) -> Floats:
+        """The ability at which each step's logit is zero, or 0 for a step that is level."""
+        zeros = np.zeros(self.intercepts.shape)
+        return np.divide(-self.intercepts, self.loadings, out=zeros, where=self.loadings != 0)
+
+    @property
+    def end_rows(self) -> Ints:
+        """Each item's row for the lowest abilities, and for the highest, at one draw."""
+        rise = np.zeros(self.first_row[-1])
+        rise[self.row_score > 0] = self.loadings
+        order = np.lexsort((np.cumsum(rise), self.row_item))
+        return np.array([order[self.first_row[:-1]], order[self.first_row[1:] - 1]])
+
+    def moves(self) -> tuple[Floats, Floats]:
+        """Return where the items lie and how steep they are, on average, at each draw."""
+        squares = np.vecdot(self.loadings, self.loadings) + TINY
+        return -np.vecdot(self.loadings, self.intercepts) / squares, squares
 
     @cached_property
     def first_row(self) -> Ints:
@@ -116,8 +165,7 @@ class Curves:
     @property
     def locations(self) -> Floats:
         """The mean of each item's steps."""
-        totals = np.add.reduceat(self.steps, self.first_step[:-1], axis=-1)
-        return np.asarray(totals / (self.categories - 1))
+        return self._over_steps(np.add, self.steps) / (self.categories - 1)
 
     @cached_property
     def step_item(self) -> Ints:
@@ -129,78 +177,84 @@ class Curves:
         """The category that each row stands for."""
         return np.arange(self.first_row[-1]) - self.first_row[self.row_item]
 
+    @property
+    def _parts(self) -> tuple[Floats, Floats, Floats, Floats]:
+        return self.loadings, self.intercepts, self.c, self.d
+
+    def _steps_of(self, items: Ints) -> Ints:
+        return spans(self.first_step[items], self.categories[items] - 1)
+
     def draw(self, index: int | slice | Ints | None) -> Curves:
         """Pick from the leading axis of draws, or add that axis with None."""
-        slope, steps, c, d = (part[index] for part in (self.slope, self.steps, self.c, self.d))
-        return replace(self, slope=slope, steps=steps, c=c, d=d)
+        return Curves(self.formula, self.categories, *(part[index] for part in self._parts))
 
     def subset(self, items: Ints) -> Curves:
         """Pick items by position."""
-        steps = self.steps[..., spans(self.first_step[items], self.categories[items] - 1)]
-        slope, c, d = (part[..., items] for part in (self.slope, self.c, self.d))
-        return Curves(self.formula[items], self.categories[items], slope, steps, c, d)
+        steps = self._steps_of(items)
+        picks = zip(self._parts, (steps, steps, items, items), strict=True)
+        return Curves(self.formula[items], self.categories[items], *(x[..., at] for x, at in picks))
 
     def replaced(self, items: Ints, by: Curves) -> Curves:
         """Put other parameters in the place of some items'."""
-        slope, steps, c, d = (np.array(part) for part in (self.slope, self.steps, self.c, self.d))
-        slope[..., items], c[..., items], d[..., items] = by.slope, by.c, by.d
-        steps[..., spans(self.first_step[items], by.categories - 1)] = by.steps
-        return replace(self, slope=slope, steps=steps, c=c, d=d)
+        parts, steps = [np.array(part) for part in self._parts], self._steps_of(items)
+        for part, at, new in zip(parts, (steps, steps, items, items), by._parts, strict=True):
+            part[..., at] = new
+        return Curves(self.formula, self.categories, *parts)
+
+    def shifted(self, by: Floats) -> Curves:
+        """Make each item harder by so much ability."""
+        return replace(self, intercepts=self.intercepts - self.loadings * by[..., self.step_item])
 
     def averaged(self) -> Curves:
-        """Return the curves of the draws' mean slopes, intercepts and asymptotes.
+        """Return the curves of the draws' mean loadings, intercepts and asymptotes.
 
         Where a slope may be near zero, a step has so long a tail that its own mean says nothing.
         """
-        slope, c, d = (part.mean(axis=0) for part in (self.slope, self.c, self.d))
-        first, moved = self.steps[0], np.zeros(self.steps.shape[1])
-        for piece in chunks(len(self.slope), 1_000_000 // len(first)):
-            moved += np.sum(self.slope[piece][:, self.step_item] * (self.steps[piece] - first), 0)
-        total = len(self.slope) * slope[self.step_item]
-        steps = first + np.divide(moved, total, out=np.zeros(len(first)), where=total != 0)
-        return replace(self, slope=slope, steps=steps, c=c, d=d)
+        means = (part.mean(axis=0) for part in self._parts)
+        return Curves(self.formula, self.categories, *means)
 
     def rough_scale(self) -> tuple[float, float]:
         """Return the items' centre and the ability that a typical logit spans, over any draws.
 
         The two follow the items to any origin and unit, and are about 0 and 1 on the usual scale.
         """
-        steepness = np.abs(self.slope)
+        steepness = self.steepness
         if not steepness.any():
             return 0.0, 1.0
         typical = float(np.median(steepness[steepness > 0]))
-        weights = np.minimum(steepness, typical)[..., self.step_item] ** 2
+        weights = np.minimum(np.abs(self.loadings), typical) ** 2
         return float(np.average(self.steps, weights=weights)), 1 / typical
 
-    def rows(self, evaluate: Evaluate, theta: Any) -> Iterator[tuple[Ints, Any]]:
-        """Yield row numbers with their values, evaluating items of one shape together."""
+    def alike(self) -> Iterator[tuple[int, Ints, list[Ints]]]:
+        """Yield a formula, its items that have one number of categories, and each step of those."""
         for formula, categories in np.unique(np.c_[self.formula, self.categories], axis=0):
             items = np.flatnonzero((self.formula == formula) & (self.categories == categories))
-            slope, c, d = (part[..., items][..., None] for part in (self.slope, self.c, self.d))
-            logits = [
-                slope * (theta - self.steps[..., self.first_step[items] + step][..., None])
-                for step in range(categories - 1)
-            ]
-            for category, values in enumerate(evaluate(formula, logits, c, d)):
-                yield self.first_row[items] + category, values
+            yield formula, items, [self.first_step[items] + v for v in range(categories - 1)]
 
-    def _table(self, evaluate: Evaluate, theta: Floats) -> Floats:
-        table = np.empty((*self.slope.shape[:-1], self.first_row[-1], theta.shape[-1]))
-        for rows, values in self.rows(evaluate, theta[..., None, :]):
-            table[..., rows, :] = values
+    def _table(self, evaluate: Callable[..., list[Floats]], theta: Floats) -> Floats:
+        table = np.empty((*self.c.shape[:-1], self.first_row[-1], theta.shape[-1]))
+        for formula, items, steps in self.alike():
+            loadings = [self.loadings[..., at, None] for at in steps]
+            logits = [
+                loading * theta[..., None, :] + self.intercepts[..., at, None]
+                for loading, at in zip(loadings, steps, strict=True)
+            ]
+            given = (formula, logits, self.c[..., items, None], self.d[..., items, None])
+            for k, values in enumerate(evaluate(*given, loadings)):
+                table[..., self.first_row[items] + k, :] = values
         return table
 
     def prob(self, theta: Floats) -> Floats:
         """Tabulate the category probabilities. `theta` has shape (points,) or (draws, points)."""
-        return self._table(category_probs, theta)
+        return self._table(lambda *given: category_probs(*given[:-1]), theta)
 
     def log_prob(self, theta: Floats) -> Floats:
         """Tabulate the log category probabilities."""
-        return self._table(category_log_probs, theta)
+        return self._table(lambda *given: category_log_probs(*given[:-1]), theta)
 
     def rate(self, theta: Floats) -> Floats:
         """Tabulate the derivatives of the category probabilities with respect to ability."""
-        return self._table(category_rates, theta) * self.slope[..., self.row_item, None]
+        return self._table(category_rates, theta)
 
     def by_item(self, table: Floats) -> Floats:
         """Sum a table's rows within each item."""

@@ -1,9 +1,10 @@
-"""The three formulas behind the nine families.
+"""The three formulas behind the families.
 
-An item with categories 0..m has m steps. Step v has the logit ``z = D a (theta - b[v])`` and two
-curves, ``up[v] = s(z)`` and ``down[v] = s(-z)``, where s is the logistic function. A formula
-turns those curves into ``prob[0..m]`` by arithmetic alone, so the same lines run on NumPy arrays,
-on numbers held as logarithms, on PyTensor variables and in the compiled sampler.
+An item with categories 0..m has m steps. Step v has the logit ``z = loading theta + intercept``,
+which is mostly ``D a (theta - b[v])``, and two curves, ``up[v] = s(z)`` and ``down[v] = s(-z)``,
+where s is the logistic function. A formula turns those curves into ``prob[0..m]`` by arithmetic
+alone, so the same lines run on NumPy arrays, on numbers held as logarithms, on PyTensor variables
+and in the compiled sampler.
 
 Its pullback takes ``weight[k]``, the derivative of some total with respect to ``prob[k]``, and
 writes the derivative of that total with respect to each logit.
@@ -49,7 +50,7 @@ def graded_pullback(
 
 
 def partial_credit(m: int, up: Curve, down: Curve, c: Any, d: Any, prob: Curve) -> None:
-    """PCM and GPCM: ``P(k)`` is proportional to ``exp(z[1] + .. + z[k])``.
+    """Partial credit and nominal: ``P(k)`` is proportional to ``exp(z[1] + .. + z[k])``.
 
     Since ``exp(z) = up / down``, that is the chance of passing the first k steps and failing the
     rest, which cannot overflow.

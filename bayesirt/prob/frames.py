@@ -1,7 +1,8 @@
 """Items to and from a table with the columns item, family, a, b, c, d, b1.., d1.., D."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,14 @@ import pandas as pd
 
 from bayesirt.codes import unescaped
 from bayesirt.errors import InputError, listing
-from bayesirt.prob.families import FAMILIES, NEUTRAL, family_named
+from bayesirt.prob.families import DECLARED, FAMILIES, NEUTRAL, family_named
 from bayesirt.prob.item import Item
 from bayesirt.prob.mirt import is_from_mirt, translated
 from bayesirt.prob.table_columns import CODING_COLUMNS, SCALE_COLUMNS, coding_cells, coding_from
 
-_STEP = re.compile(r"([bd])(\d+)")
-_OURS = re.compile(r"[abcdD]|[bd]\d+")
+_PER_STEP = [name for name, per_step in DECLARED if per_step]
+_STEP = re.compile(rf"({'|'.join(_PER_STEP)})(\d+)")
+_OURS = re.compile(rf"[abcdD]|{_STEP.pattern}")
 _LABELS = ("item_id", "itemid", "item.id", "item id", "", "unnamed: 0", "id", "name", "label")
 _FAMILY = ("family", "model", "itemtype")
 # Parameters under other conventions. The letters n, p and r stand for classical statistics.
@@ -32,14 +34,19 @@ def items_to_frame(items: Mapping[str, Item]) -> pd.DataFrame:
     for label, item in items.items():
         family = FAMILIES[item.family]
         row = {"item": label, "family": item.family, "D": item.D}
-        for name in family.estimable:
-            columns = family.columns(name, item.categories - 1)
-            row.update(zip(columns, np.atleast_1d(getattr(item, name)), strict=True))
+        for name, declared in family.estimable.items():
+            columns = declared.columns(item.categories - 1)
+            row.update(zip(columns, np.atleast_1d(item.parameters[name]), strict=True))
         rows.append(row | (coding_cells(item.coding) if item.coding else {}))
     table = pd.DataFrame(rows)
-    steps = sorted(filter(_STEP.fullmatch, table), key=lambda name: (name[0], int(name[1:])))
+    steps = in_order(filter(_STEP.fullmatch, table))
     coded = [name for name in CODING_COLUMNS if name in table]
     return table.reindex(columns=["item", "family", "a", "b", "c", "d", *steps, "D", *coded])
+
+
+def in_order(columns: Iterable[str]) -> list[str]:
+    """Sort names such as a, b2 and b10 by parameter, and then by step."""
+    return sorted(columns, key=lambda name: (name.rstrip(digits), len(name), name))
 
 
 def with_our_names(table: pd.DataFrame) -> pd.DataFrame:
@@ -122,7 +129,7 @@ def items_from_frame(table: pd.DataFrame, family: str | None = None) -> dict[str
 
 def _item(cells: dict[str, Any], default: str | None) -> Item:
     given = {name: cells[name] for name in "abcdD" if name in cells}
-    for name in "bd":
+    for name in _PER_STEP:
         steps = sorted(int(m[2]) for m in map(_STEP.fullmatch, cells) if m and m[1] == name)
         if not steps:
             continue
@@ -133,7 +140,7 @@ def _item(cells: dict[str, Any], default: str | None) -> Item:
         given[name] = [cells[f"{name}{step}"] for step in steps]
     # In a mixed table, a family for items with steps is not meant for the others.
     suits = default is not None and family_named(default).binary == (
-        "b1" not in cells and "d1" not in cells
+        not any(map(_STEP.fullmatch, cells))
     )
     family = cells.get("family", default if suits else None)
     if family is not None:

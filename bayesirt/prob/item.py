@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from bayesirt.codes import Coding
 from bayesirt.errors import InputError, listing, positive_number
 from bayesirt.prob.abilities import as_numbers, over_abilities
 from bayesirt.prob.curves import Curves, Evaluate, category_log_probs, category_probs
-from bayesirt.prob.families import FAMILIES, NEUTRAL, Family, family_named
+from bayesirt.prob.families import FAMILIES, NEUTRAL, SHARED_OFFSETS, Family, Role, family_named
 from bayesirt.prob.formulas import ASYMPTOTIC, GRADED
 
 
@@ -56,20 +57,22 @@ class Item:
     Parameters
     ----------
     family : str, optional
-        Rasch, 1PL, 2PL, 3PL, 4PL, GRM, PCM, GPCM or GPCM2. It may be left out where only one
-        family has the given parameters.
-    a : float, optional
-        Slope.
+        Rasch, 1PL, 2PL, 3PL, 4PL, GRM, PCM, GPCM, GPCM2, RSM, GRSM or NRM. It may be left out
+        where only one family has the given parameters.
+    a : float or sequence of float, optional
+        Slope, or that of each step of an NRM item.
     b : float or sequence of float
         Difficulty; the steps of a PCM or GPCM item; or the thresholds of a GRM item, which
         increase, or decrease if its slope is negative.
     c : float, optional
         Lower asymptote.
     d : float or sequence of float, optional
-        The upper asymptote of a 4PL item, or the step offsets of a GPCM2 item, whose step v
-        lies at ``b - d[v]``. Never an intercept: see `from_slope_intercept`.
+        The upper asymptote of a 4PL item, or the step offsets of a GPCM2, RSM or GRSM item, whose
+        step v lies at ``b - d[v]``. Never an intercept: see `from_slope_intercept`.
+    intercept : sequence of float, optional
+        Of each step of an NRM item, for which ``log(P(v) / P(v - 1)) = D (a theta + intercept)``.
     D : float, default 1
-        Scaling constant. Rasch and PCM have none.
+        Scaling constant. Rasch, PCM and RSM have none.
 
     Examples
     --------
@@ -78,32 +81,40 @@ class Item:
     """
 
     family: str
-    a: float
+    a: float | tuple[float, ...]
     b: float | tuple[float, ...]
     c: float
     d: float | tuple[float, ...]
     D: float
+    _intercept: float | tuple[float, ...]
     coding: Coding | None = field(default=None, compare=False)
 
     def __init__(
         self,
         family: str | None = None,
         *,
-        a: float | None = None,
+        a: ArrayLike | None = None,
         b: ArrayLike | None = None,
         c: float | None = None,
         d: ArrayLike | None = None,
+        intercept: ArrayLike | None = None,
         D: float | None = None,
     ) -> None:
-        stated = {"a": a, "b": b, "c": c, "d": d, "D": D}
+        stated = {"a": a, "b": b, "c": c, "d": d, "intercept": intercept, "D": D}
         given = {name: _finite(name, value) for name, value in stated.items() if value is not None}
         kind = _infer_family(given) if family is None else family_named(family)
         object.__setattr__(self, "family", kind.name)
-        for name, value in (NEUTRAL | _checked(kind, given)).items():
+        values = NEUTRAL | _checked(kind, given)
+        object.__setattr__(self, "_intercept", values.pop("intercept", 0.0))
+        for name, value in values.items():
             object.__setattr__(self, name, value)
+        if "b" not in values:  # where neighbouring categories are equally likely
+            object.__setattr__(self, "b", tuple(curves_of([self]).steps.tolist()))
         positive_number("D", self.D)
         _check_asymptotes(*self.asymptotes)
-        if kind.formula == GRADED and (self.a == 0 or np.any(self.a * np.diff(self.steps) <= 0)):
+        if kind.formula == GRADED and (
+            self.a == 0 or np.any(np.multiply(self.a, np.diff(self.steps)) <= 0)
+        ):
             raise InputError(
                 "A GRM item needs a above 0 and thresholds in increasing order, or the reverse of "
                 f"both, not a = {self.a} and b = {self.steps.tolist()}. The steps of a GPCM item "
@@ -116,7 +127,7 @@ class Item:
         family: str | None = None,
         *,
         intercept: ArrayLike,
-        a: float | None = None,
+        a: ArrayLike | None = None,
         c: float | None = None,
         d: float | None = None,
         D: float | None = None,
@@ -134,10 +145,12 @@ class Item:
         -------
         Item
         """
-        if a == 0:
+        if family is not None and Role.INTERCEPT in family_named(family).roles:
+            return cls(family, a=a, c=c, d=d, intercept=intercept, D=D)
+        if a is not None and np.any(np.equal(a, 0)):
             raise InputError("An item with a = 0 has no difficulty b. Give a slope other than 0.")
         steps = -_finite("intercept", intercept) / (1 if a is None else _finite("a", a))
-        if family is not None and family_named(family).per_step == "d" and d is None:
+        if family is not None and Role.OFFSET in family_named(family).roles and d is None:
             return cls(family, a=a, b=steps.mean(), c=c, d=steps.mean() - steps, D=D)
         return cls(family, a=a, b=steps, c=c, d=d, D=D)
 
@@ -159,12 +172,13 @@ class Item:
     @property
     def parameters(self) -> dict[str, Any]:
         """The parameters that the family has, by name."""
-        return {name: getattr(self, name) for name in self._kind.parameters}
+        values = vars(self) | {"intercept": self._intercept}
+        return {name: values[name] for name in self._kind.parameters}
 
     @property
     def steps(self) -> Floats:
         """The ability at which each step's logit is zero."""
-        offset = self.d if self._kind.per_step == "d" else 0.0
+        offset = self.d if Role.OFFSET in self._kind.roles else 0.0
         return np.atleast_1d(np.subtract(self.b, offset))
 
     @property
@@ -175,12 +189,19 @@ class Item:
     @property
     def categories(self) -> int:
         """The number of categories, which are scored from 0."""
-        return len(self.steps) + 1
+        return len(self.loadings) + 1
+
+    @property
+    def loadings(self) -> Floats:
+        """``D a``, for each step."""
+        steps = np.size(getattr(self, self._kind.per_step[0])) if self._kind.per_step else 1
+        return np.full(steps, np.multiply(self.D, self.a))
 
     @property
     def intercept(self) -> float | Floats:
         """``-a b``, for each step of a polytomous item: the logit is D (a theta + intercept)."""
-        intercepts = -self.a * self.steps
+        stated = Role.INTERCEPT in self._kind.roles
+        intercepts = np.array(self._intercept) if stated else -np.multiply(self.a, self.steps)
         return float(intercepts[0]) if self._kind.binary else intercepts
 
     def logit(self, theta: ArrayLike) -> Floats:
@@ -196,15 +217,33 @@ class Item:
             Shaped like `theta`. A polytomous item adds a last axis of steps, which holds
             cumulative logits for the GRM and adjacent-category logits for the others.
         """
-        logits = self.D * self.a * np.subtract.outer(as_numbers("theta", theta), self.steps)
+        logits = np.multiply.outer(as_numbers("theta", theta), self.loadings)
+        logits += self.D * self.intercept
         return logits[..., 0][()] if self._kind.binary else logits
 
-    def _by_category(self, evaluate: Evaluate, theta: ArrayLike) -> Floats:
-        slope, steps = self.D * self.a, self.steps.tolist()
+    def arguments_at(self, theta: Floats) -> tuple[int, list[Floats], float, float]:
+        """Return what the functions of `prob.curves` take: the formula, the logits, c and d."""
+        logits = [loading * theta + intercept for loading, intercept in self._lines]
+        return self._kind.formula, logits, *self.asymptotes
 
+    @cached_property
+    def _lines(self) -> list[tuple[float, float]]:
+        """Each step's loading and intercept, with D in both."""
+        intercepts = np.atleast_1d(self.D * self.intercept)
+        return list(zip(self.loadings.tolist(), intercepts.tolist(), strict=True))
+
+    def shifted(self, by: float) -> Item:
+        """Return this item, made harder by so much ability."""
+        values = self.parameters
+        if "b" in values:
+            values["b"] = np.add(self.b, by)
+        else:
+            values["intercept"] = self.intercept - np.multiply(self.a, by)
+        return Item(self.family, **values)
+
+    def _by_category(self, evaluate: Evaluate, theta: ArrayLike) -> Floats:
         def at(abilities: Floats) -> Any:
-            logits = [slope * (abilities - step) for step in steps]
-            return evaluate(self._kind.formula, logits, *self.asymptotes)
+            return evaluate(*self.arguments_at(abilities))
 
         return np.moveaxis(over_abilities(at, theta, 4, (self.categories,)), 0, -1)
 
@@ -278,11 +317,12 @@ class Item:
 def curves_of(items: Sequence[Item]) -> Curves:
     """Gather items into arrays."""
     c, d = np.array([item.asymptotes for item in items]).T
+    loadings, intercepts = np.array([line for item in items for line in item._lines]).T
     return Curves(
         formula=np.array([FAMILIES[item.family].formula for item in items]),
         categories=np.array([item.categories for item in items]),
-        slope=np.array([item.D * item.a for item in items]),
-        steps=np.concatenate([item.steps for item in items]),
+        loadings=loadings,
+        intercepts=intercepts,
         c=c,
         d=d,
     )
@@ -305,12 +345,14 @@ def _check_asymptotes(c: float | Floats, d: float | Floats) -> None:
 
 def _infer_family(given: dict[str, Floats]) -> Family:
     """Pick the family with just these parameters, or failing that with these and D."""
-    per_step = next((name for name, value in given.items() if value.ndim), None)
+    per_step = tuple(name for name, value in given.items() if value.ndim)
     for names in (set(given), {*given, "D"}):
         fitting = [
             family
             for family in FAMILIES.values()
-            if set(family.parameters) == names and family.per_step == per_step
+            if set(family.parameters) == names
+            and family.per_step == per_step
+            and SHARED_OFFSETS not in family.declared  # one item cannot show that
         ]
         if len(fitting) == 1:
             return fitting[0]
@@ -331,11 +373,13 @@ def _checked(family: Family, given: dict[str, Floats]) -> dict[str, float | tupl
             raise InputError(
                 f"A {family.name} item has no parameter {name}, only {listing(family.parameters)}."
             )
-        if name == family.per_step and value.ndim <= 1 and value.size:
+        if name in family.per_step and value.ndim <= 1 and value.size:
             values[name] = tuple(value.ravel().tolist())
         elif value.ndim == 0:
             values[name] = float(value)
         else:
-            shape = "a list of numbers, one a step" if name == family.per_step else "one number"
+            shape = "a list of numbers, one a step" if name in family.per_step else "one number"
             raise InputError(f"{name} of a {family.name} item is {shape}, not {value.tolist()}.")
+    if len({np.size(values[name]) for name in family.per_step}) > 1:
+        raise InputError(f"{listing(family.per_step)} of a {family.name} item must be as long.")
     return values

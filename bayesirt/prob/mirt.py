@@ -13,7 +13,8 @@ _NAMES = re.compile(r"a\d+|ak\d+|g|u")
 
 def is_from_mirt(columns: Iterable[str]) -> bool:
     """Tell whether a table has columns that only mirt's have."""
-    return any(map(_NAMES.fullmatch, columns))
+    names = list(columns)  # our nominal items have a1 too
+    return any(map(_NAMES.fullmatch, names)) and "intercept1" not in names
 
 
 def translated(cells: dict[str, Any], family: str | None) -> dict[str, Any]:

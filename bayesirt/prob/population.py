@@ -1,9 +1,10 @@
-"""The distribution of ability: normal within groups, and shifted by covariates."""
+"""The distribution of ability: one form, which groups and covariates move."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 
 from bayesirt.arrays import Floats, Ints
 from bayesirt.errors import InputError, listing
+from bayesirt.prob.forms import Form
 
 
 class Term(NamedTuple):
@@ -93,7 +95,7 @@ def level_positions(facts: pd.DataFrame, column: str, levels: tuple[Hashable, ..
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """Ability is ``Normal(mean[group] + covariates @ coefficients, sd[group])``.
+    """Ability is ``mean[group] + covariates @ coefficients + sd[group] z``, with z of one `form`.
 
     The parameters may have a leading axis of draws.
 
@@ -108,6 +110,8 @@ class Population:
     terms : tuple of Term
     moments : ndarray
         The calibration sample's mean products of group indicators and covariates.
+    shape : ndarray, shape (..., terms), optional
+        How the form departs from the normal: see `prob.forms`.
     """
 
     mean: Floats
@@ -117,6 +121,27 @@ class Population:
     groups: tuple[Hashable, ...] = ("all",)
     terms: tuple[Term, ...] = ()
     moments: Floats = field(default_factory=lambda: np.ones((1, 1)))
+    shape: Floats | None = None
+
+    @property
+    def normal_form(self) -> bool:
+        """Whether z is normal."""
+        return self.shape is None
+
+    @property
+    def shape_terms(self) -> int:
+        """The number of coefficients in `shape`."""
+        return 0 if self.shape is None else self.shape.shape[-1]
+
+    @cached_property
+    def form(self) -> Form:
+        """The distribution of z."""
+        return Form.of(self.mean[..., :0] if self.shape is None else self.shape)
+
+    def _mapped(self, change: Callable[[Floats], Floats]) -> Population:
+        mean, sd, coefficients = map(change, (self.mean, self.sd, self.coefficients))
+        shape = None if self.shape is None else change(self.shape)
+        return replace(self, mean=mean, sd=sd, coefficients=coefficients, shape=shape)
 
     @classmethod
     def normal(cls, mean: float | Floats = 0.0, sd: float | Floats = 1.0) -> Population:
@@ -131,15 +156,11 @@ class Population:
 
     def draw(self, index: int | slice | Ints | None) -> Population:
         """Pick from the leading axis of draws, or add that axis with None."""
-        mean, sd, coefficients = (part[index] for part in (self.mean, self.sd, self.coefficients))
-        return replace(self, mean=mean, sd=sd, coefficients=coefficients)
+        return self._mapped(lambda part: part[index])
 
     def averaged(self) -> Population:
         """Return the mean of the draws."""
-        mean, sd, coefficients = (
-            part.mean(axis=0) for part in (self.mean, self.sd, self.coefficients)
-        )
-        return replace(self, mean=mean, sd=sd, coefficients=coefficients)
+        return self._mapped(lambda part: part.mean(axis=0))
 
     def to_dict(self) -> dict[str, Any]:
         """Describe one draw in terms that JSON can hold."""
@@ -151,7 +172,7 @@ class Population:
             **{name: getattr(self, name).tolist() for name in ("mean", "sd", "coefficients")},
             "shares": self.moments.diagonal()[:count].tolist(),
             "term_moments": self.moments[count:].tolist(),
-        }
+        } | ({} if self.shape is None else {"shape": self.shape.tolist()})
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Population:
@@ -162,21 +183,21 @@ class Population:
         coefficients = np.array(fields["coefficients"], float).reshape(len(terms))
         below = np.reshape(fields["term_moments"], (len(terms), count + len(terms)))
         moments = np.vstack([np.c_[np.diag(fields["shares"]), below[:, :count].T], below])
+        shape = np.array(fields["shape"], float) if "shape" in fields else None
         return cls(
-            mean, sd, coefficients, fields["column"], tuple(fields["groups"]), terms, moments
+            mean, sd, coefficients, fields["column"], tuple(fields["groups"]), terms, moments, shape
         )
 
     def pooled(self) -> Population:
-        """Return the one normal that has the mean and SD of the whole calibration sample."""
+        """Return one population of this form, with the mean and SD of all who were fitted."""
         if not self.structured:
             return self
         count = len(self.groups)
         effects = np.concatenate([self.mean, self.coefficients], axis=-1)
         mean = effects @ self.moments[:count].sum(axis=0)
         between = np.sum(effects @ self.moments * effects, axis=-1) - mean**2
-        return Population.normal(
-            mean, np.sqrt(self.sd**2 @ self.moments.diagonal()[:count] + between)
-        )
+        sd = np.sqrt(self.sd**2 @ self.moments.diagonal()[:count] + between)
+        return replace(Population.normal(mean, sd), shape=self.shape)
 
     def membership(self, facts: pd.DataFrame) -> Membership:
         """Place persons in the population by what is known of them."""
@@ -194,8 +215,21 @@ class Population:
 
     def weights(self, theta: Floats) -> Floats:
         """Return the weights, summing to one, of a single population at each of its draws."""
-        weights = np.exp(-0.5 * ((theta - self.mean) / self.sd) ** 2)
+        weights = np.exp(self.form.log_density((theta - self.mean) / self.sd))
         return weights / weights.sum(axis=-1, keepdims=True)
+
+    def log_priors(self, members: Membership, theta: Floats) -> Floats:
+        """Return each person's log density at each ability, less a constant, at one draw."""
+        if not self.terms:
+            z = (theta - self.mean[:, None]) / self.sd[:, None]
+            return self.form.log_density(z)[members.group if len(z) > 1 else slice(1)]
+        mean, sd = self.of(members)
+        return self.form.log_density((theta - mean[:, None]) / sd[:, None])
+
+    def abilities(self, members: Membership, rng: np.random.Generator) -> Floats:
+        """Draw an ability for each person, at one draw."""
+        mean, sd = self.of(members)
+        return mean + sd * self.form.draw(len(sd), rng)
 
     def of(self, members: Membership) -> tuple[Floats, Floats]:
         """Return each person's mean and SD, with shape (..., persons)."""
@@ -206,6 +240,8 @@ class Population:
         """Tabulate each group's ``mean`` and ``sd``, and each term's ``coefficient``."""
         index = pd.Index(self.groups, name=self.column)
         table = pd.DataFrame({"mean": self.mean, "sd": self.sd}, index)
+        if not self.normal_form:
+            table["skewness"] = float(self.form.skewness)
         if not self.terms:
             return table
         terms = {"coefficient": self.coefficients, "centre": [term.centre for term in self.terms]}

@@ -84,7 +84,9 @@ def scale_columns(population: Population, reference: Reference) -> dict[str, Any
         for (name, value), own in zip(values.items(), usual, strict=True)
         if value != own
     }
-    if population.structured:  # it may be long, so it stands in the first row only
+    if (
+        population.structured or not population.normal_form
+    ):  # it may be long, so it stands in the first row only
         columns["population"] = pd.Series([json.dumps(population.to_dict())])
     return columns
 

@@ -1,4 +1,4 @@
-"""Posteriors of ability on a lattice that follows from the items, never from other persons."""
+"""Posteriors of ability on grids that follow from the items, never from other persons."""
 
 from collections.abc import Iterator
 
@@ -38,18 +38,17 @@ class ScoringGrids:
             for draw in range(few.draws)
         )
         most = np.max([np.cumsum(each, axis=0).max(axis=1) for each in best_first], axis=0)
-        self._precision = most + few.population.sd.min() ** -2.0
-        self._steepest = np.median(np.abs(few.curves.slope).max(axis=1)) + TINY
+        self._precision = most + (few.population.sd * few.population.form.finest).min() ** -2.0
+        self._steepest = np.median(few.curves.steepness.max(axis=1)) + TINY
 
     def _cover_extreme_patterns(self, few: Calibration) -> None:
         """Widen the range until it holds the posteriors of the lowest and the highest score."""
         curves, population = few.curves.draw(0), few.population.draw(0).pooled()
-        ends = np.array([curves.first_row[:-1], curves.first_row[1:] - 1])
-        ends = np.where(curves.slope < 0, ends[::-1], ends)
+        ends = curves.end_rows
         for _ in range(20):
             theta = np.linspace(self._low, self._high, 41)
             logs = curves.log_prob(theta)[ends].sum(axis=1)
-            logs -= 0.5 * ((theta - population.mean) / population.sd) ** 2
+            logs += population.form.log_density((theta - population.mean) / population.sd)
             low, high = (logs[:, [0, -1]] > logs.max(axis=1, keepdims=True) - 16).any(axis=0)
             if not (low or high):
                 return

@@ -10,6 +10,7 @@ from bayesirt.arrays import Floats
 from bayesirt.data.responses import Responses
 from bayesirt.engine.sums import choices
 from bayesirt.prob.curves import TINY, Curves
+from bayesirt.prob.population import Membership, Population
 
 # Logits of a typical item from the items' centre. A peak beyond it counts as infinite.
 _FARTHEST = 50.0
@@ -23,7 +24,7 @@ class _Axis:
     def __init__(self, curves: Curves, sd: float) -> None:
         self._centre, self.unit = curves.rough_scale()
         width = float(np.clip(np.abs(curves.steps - self._centre).max() / self.unit, 4, 12))
-        steepest = self.unit * np.max(np.abs(curves.slope) * np.sqrt(curves.categories - 1))
+        steepest = self.unit * np.max(curves.steepness * np.sqrt(curves.categories - 1))
         # A narrow prior must be resolved too, however flat the items.
         step = min(np.clip(0.6 / (steepest + 1e-9), 0.005, 0.3), max(sd / self.unit, 0.005))
         self._width, self._step = width * self.unit, float(step) / width
@@ -70,10 +71,10 @@ def _highest(curve: Floats) -> tuple[np.ndarray, Floats, Floats]:
 
 
 def peak_scores(
-    curves: Curves, data: Responses, method: str, prior: tuple[Floats, Floats]
+    curves: Curves, data: Responses, method: str, prior: Population, members: Membership
 ) -> tuple[Floats, Floats]:
-    """Return each person's estimate and standard error. `prior` is each one's mean and SD."""
-    axis = _Axis(curves, prior[1].min() if method == "MAP" else np.inf)
+    """Return each person's estimate and standard error. Only the MAP uses the `prior`."""
+    axis = _Axis(curves, (prior.sd * prior.form.finest).min() if method == "MAP" else np.inf)
     theta, log_prob = axis.theta(axis.index), curves.log_prob(axis.theta(axis.index))
     estimate, se = np.empty((2, len(data)))
     if method == "WLE":
@@ -84,12 +85,9 @@ def peak_scores(
     for piece, chosen in choices(data, len(theta)):
         curve = chosen @ log_prob
         if method == "MAP":
-            mean, sd = (
-                each[piece, None] if np.ptp(each[piece]) else each[piece.start] for each in prior
-            )
-            curve -= 0.5 * ((theta - mean) / sd) ** 2
+            curve += prior.log_priors(members.take(piece), theta)
         elif method == "WLE":
-            complete = np.all(data.answered[piece] == len(curves.formula))
+            complete = np.all(data.answered[piece] == len(curves))
             information, skew = np.hsplit((chosen[:1] if complete else chosen) @ by_row, 2)
             curve += _integral(skew / (2 * information + TINY) * axis.rate(axis.index))
         points, offset, curvature = _highest(curve)
@@ -101,9 +99,10 @@ def peak_scores(
                 beyond = curve[:, edge] > curve[everyone, points] - 1e-9
                 estimate[piece][beyond], se[piece][beyond] = sign * np.inf, np.inf
     empty = data.answered == 0
-    estimate[empty], se[empty] = (
-        (prior[0][empty], prior[1][empty]) if method == "MAP" else (np.nan, np.nan)
-    )
+    if method != "MAP":
+        estimate[empty] = se[empty] = np.nan
+    elif prior.normal_form:
+        estimate[empty], se[empty] = prior.of(members.take(np.flatnonzero(empty)))
     return estimate, se
 
 

@@ -117,7 +117,7 @@ def _peaks(known: Calibration, data: Responses, method: str) -> tuple[Floats, Fl
 
     def at(each: Calibration, draw: int) -> tuple[Floats, Floats]:
         return peak_scores(
-            each.curves.draw(draw), data, method, each.population.draw(draw).of(members)
+            each.curves.draw(draw), data, method, each.population.draw(draw), members
         )
 
     theta, se = at(known.averaged(), 0)

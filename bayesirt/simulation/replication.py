@@ -11,6 +11,7 @@ import pandas as pd
 
 from bayesirt.arrays import Floats
 from bayesirt.data.responses import from_scores
+from bayesirt.fitting import sampled
 from bayesirt.inference.sampling import Sampler
 from bayesirt.prob.bank import ItemBank
 from bayesirt.spec.drawing import draw_prior
@@ -58,7 +59,7 @@ def replicate(job: Replication) -> pd.DataFrame:
     data = from_scores(scores, dict(zip(table.items, table.categories.tolist(), strict=True)))
     sampler = Sampler(job.draws, seed=int(rng.integers(2**31)), cores=1, progress=False)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # convergence is a column
-        fit = sampler.sample(Setup(table, data))
+        fit = sampled(Setup(table, data), sampler)
     thinned = fit.draws[np.arange(RANK_DRAWS) * len(fit.draws) // RANK_DRAWS]
     ranks = np.sum(thinned < truth[table.free], axis=0)
     return (

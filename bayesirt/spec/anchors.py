@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from bayesirt.codes import Coding
@@ -17,9 +18,10 @@ from bayesirt.errors import InputError, listing, option, refused, wrong
 from bayesirt.frames import as_pandas
 from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.calibration import Calibration, Reference
-from bayesirt.prob.families import FAMILIES
+from bayesirt.prob.families import FAMILIES, Declared
 from bayesirt.prob.item import Item, curves_of
-from bayesirt.spec.parameters import Parameter
+from bayesirt.spec.item_rows import laid_out
+from bayesirt.spec.rows import Parameter
 
 
 def with_categories(item: str, coding: Coding, count: int | None) -> Coding:
@@ -92,11 +94,12 @@ def inherited_reference(anchors: Anchors) -> Reference | None:
 
 def anchor_rows(item: str, known: Item) -> list[Parameter]:
     """Return an item's rows, all fixed."""
-    family = FAMILIES[known.family]
-    c, d = known.asymptotes
-    rows = [Parameter("a", known.a, item), Parameter("c", c, item), Parameter("d", d, item)]
-    if family.per_step != "b":
-        rows.append(Parameter("b", known.parameters["b"], item))
-    if name := family.per_step:
-        rows += [Parameter(name, v, item, step) for step, v in enumerate(known.parameters[name], 1)]
-    return rows
+
+    def rows_of(declared: Declared) -> list[Parameter]:
+        values = np.atleast_1d(known.parameters[declared.name]).tolist()
+        return [
+            Parameter(declared.name, v, item, k)
+            for k, v in enumerate(values, declared.per_step + 0)
+        ]
+
+    return laid_out(item, FAMILIES[known.family], rows_of)

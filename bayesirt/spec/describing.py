@@ -3,8 +3,8 @@
 import pandas as pd
 
 from bayesirt.errors import listing
-from bayesirt.priors.prior import Prior
 from bayesirt.spec.parameters import ParameterTable
+from bayesirt.spec.rows import Modelled
 from bayesirt.spec.setup import Setup
 
 
@@ -39,21 +39,32 @@ def _identification(table: ParameterTable) -> str:
     spread = "sigma" if sd.free else f"{sd.prior:g}"
     because = "the anchor items set the scale" if mean.free else "the fixed slopes set the unit"
     reason = f", where {because}" if mean.free or sd.free else ""
-    return f"{who} is Normal({centre}, {spread}){reason}; D = {table.D:g}."
+    if isinstance(mean.prior, Modelled) or isinstance(sd.prior, Modelled):
+        reason = ", as the model states them"
+    form = (
+        f"is Normal({centre}, {spread})"
+        if table.layout.normal_form
+        else f"has a flexible form, with mean {centre} and SD {spread}"
+    )
+    return f"{who} {form}{reason}; D = {table.D:g}."
 
 
 def describe_priors(table: ParameterTable) -> pd.DataFrame:
     """Tabulate the priors: a row for each parameter and prior, with the items that have it."""
     users: dict[tuple[str, str], dict[str, None]] = {}
     for row in (table.rows[at] for at in table.reported):
-        prior = row.prior.formula if isinstance(row.prior, Prior) else "fixed"
+        prior = getattr(row.prior, "formula", "fixed")
         if row.centre >= 0:
             prior = "pooled over items" if row.spread >= 0 else "near the reference group's"
         elif row.relative:
             prior += " on -u" if row.mirrored else " on u" if row.name == "a" else " on t"
         elif not row.free and not row.step and row.name != "b":
             prior = f"fixed at {row.prior:.4g}"
-        name = table.variable(row) if row.item else row.column
+        name = (
+            row.column
+            if row.name in ("mean", "sd", "coefficient", "effect") and not row.own
+            else table.variable(row)
+        )
         users.setdefault((name, prior), {})[row.item] = None
     described = [
         (name, prior, "all" if len(items) == len(table.items) else listing(items, 6))

@@ -1,5 +1,7 @@
 """The joint prior of a parameter table: how its rows are tied, its draws and its density."""
 
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,9 +11,11 @@ from scipy import special
 from bayesirt.arrays import Floats
 from bayesirt.errors import InputError
 from bayesirt.priors.prior import Prior
+from bayesirt.prob.families import Role
 from bayesirt.prob.formulas import GRADED
 from bayesirt.spec.constants import D_ASYMPTOTE, FIRST_B, A, C
-from bayesirt.spec.parameters import Parameter, ParameterTable
+from bayesirt.spec.parameters import ParameterTable
+from bayesirt.spec.rows import Modelled, Parameter
 from bayesirt.spec.takers import from_stated, to_stated
 
 # By `LogDensity.link`: the link and its inverse.
@@ -31,26 +35,33 @@ def tied_rows(table: ParameterTable) -> list[Tied]:
     """Split the free rows into independent sets. A row comes after those that its prior uses."""
     rows = table.rows
 
+    def has_prior(at: int) -> bool:
+        return isinstance(rows[at].prior, Prior)
+
     def together(
-        members: range, constraint: Literal["increasing", "zero sum"] | None
+        members: Iterable[int], constraint: Literal["increasing", "zero sum"] | None
     ) -> list[Tied]:
-        bounds = {at: rows[at].log_density[:2] for at in members if rows[at].free}
+        bounds = {at: rows[at].log_density[:2] for at in members if has_prior(at)}
         if constraint is None or len(bounds) < 2:
             return [Tied((at,), (own,)) for at, own in bounds.items()]
         alike = len({(rows[at].prior, rows[at].centre) for at in bounds}) == 1
         return [Tied(tuple(bounds), tuple(bounds.values()), constraint, alike)]
 
-    tied = together(range(table.first[-1], len(rows)), None)
+    tied = []
+    for _, run in groupby(range(table.first[-1], len(rows)), lambda at: rows[at].name):
+        alike = list(run)
+        summed = getattr(rows[alike[0]].prior, "distribution", "") == "ZeroSumNormal"
+        tied += together(alike, "zero sum" if summed or rows[alike[0]].step else None)
     for first, stop, kind in zip(table.first, table.first[1:], table.kinds, strict=False):
         c, d, b = first + C, first + D_ASYMPTOTE, first + FIRST_B
         (c_low, c_high), (d_low, d_high) = rows[c].log_density[:2], rows[d].log_density[:2]
         bounds = {c: (c_low, min(c_high, d_high)), d: (max(c_low, d_low), d_high)}
-        if rows[c].free and rows[d].free and d_low < c_high:
+        if has_prior(c) and has_prior(d) and d_low < c_high:
             tied.append(Tied((c, d), (bounds[c], bounds[d]), "increasing"))
         else:
-            tied += [Tied((at,), (own,)) for at, own in bounds.items() if rows[at].free]
+            tied += [Tied((at,), (own,)) for at, own in bounds.items() if has_prior(at)]
         tied += together(range(first + A, first + A + 1), None)
-        if kind.per_step == "d":
+        if Role.OFFSET in kind.roles:
             tied += together(range(b, b + 1), None) + together(range(b + 1, stop), "zero sum")
         else:
             falling = rows[first + A].mirrored and not rows[b].relative
@@ -71,13 +82,24 @@ def _pooled(row: Parameter, values: Floats) -> tuple[Floats, Floats]:
     return _LINKS[row.log_density.link][0](values[:, row.centre]), scale
 
 
+def require_priors(table: ParameterTable, rows: Iterable[int] | None = None) -> None:
+    """Refuse a table, or some of its rows, whose prior only its PyMC model knows."""
+    for row in table.free_rows if rows is None else (table.rows[at] for at in rows):
+        if isinstance(row.prior, Modelled):
+            raise InputError(
+                f"The prior of {row.label} is stated in a PyMC model, so ask that: "
+                "pm.sample_prior_predictive draws from it, and pm.compute_log_prior evaluates it."
+            )
+
+
 def draw_prior(table: ParameterTable, size: int, rng: np.random.Generator) -> Floats:
     """Draw a value for each row, with shape (size, rows)."""
-    return np.asarray(from_stated(table, draw_stated(table, size, rng)))
+    return table.with_shared(from_stated(table, draw_stated(table, size, rng)))
 
 
 def draw_stated(table: ParameterTable, size: int, rng: np.random.Generator) -> Floats:
     """Draw the quantity that each row's prior is stated on."""
+    require_priors(table)
     values = table.complete(np.zeros((size, len(table.free))))
 
     def draw(at: int, bounds: tuple[float, float], which: np.ndarray) -> Floats:
@@ -118,6 +140,7 @@ def draw_stated(table: ParameterTable, size: int, rng: np.random.Generator) -> F
 
 def log_prior(table: ParameterTable, values: Floats) -> Floats:
     """Return each free row's log prior as it is stated, up to a constant: (draws, free rows)."""
+    require_priors(table)
     values = to_stated(table, values)
     terms = np.empty((len(values), len(table.free)))
     for column, (at, row) in enumerate(zip(table.free, table.free_rows, strict=True)):

@@ -1,7 +1,7 @@
 """The rows of the parameter table that belong to items."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -12,9 +12,10 @@ from bayesirt.errors import InputError
 from bayesirt.priors.defaults import RoughScale, default_prior, flat_prior
 from bayesirt.priors.distributions import IDENTITY, NORMAL
 from bayesirt.priors.prior import Prior
-from bayesirt.prob.families import NEUTRAL, Family
+from bayesirt.prob.families import CEILING, GUESSING, NEUTRAL, SLOPE, Declared, Family, Role
 from bayesirt.prob.formulas import GRADED
-from bayesirt.spec.parameters import Parameter
+from bayesirt.spec.constants import D_ASYMPTOTE, C
+from bayesirt.spec.rows import Modelled, Parameter
 
 
 def item_rows(
@@ -25,42 +26,62 @@ def item_rows(
     *,
     D: float,
     options: int | None,
-    flat: RoughScale | None,
+    rough: RoughScale,
+    flat: bool,
 ) -> list[Parameter]:
     """Return an item's rows, given the priors and values that the user stated for it.
 
-    The other priors are the defaults, or level ones around the scale `flat`.
+    The other priors are the defaults, or if `flat` level ones.
     """
-    offsets = steps if family.per_step == "d" else 0
+    offsets = steps * (Role.OFFSET in family.roles)
 
-    def prior_of(name: str) -> Any:
-        if name in stated:
-            return stated[name]
-        return flat_prior(name, D, offsets, flat) if flat else default_prior(name, options, offsets)
+    def rows_of(declared: Declared) -> list[Parameter]:
+        name = declared.name
+        usual = (
+            flat_prior(declared, D, rough)
+            if flat
+            else default_prior(declared, options, offsets, D, rough)
+        )
+        prior = stated.get(name, usual)
+        own = (
+            _step_rows(item, family, declared, steps, prior)
+            if declared.per_step
+            else [in_range(Parameter(name, prior, item))]
+        )
+        on_takers = not (flat or name in stated or declared.shared or family.nominal)
+        return [row._replace(relative=on_takers and row.free and row.on_scale) for row in own]
 
-    rows = []
-    for name in ("a", "c", "d", "b"):
-        if name in family.parameters and name != family.per_step:
-            rows.append(in_range(Parameter(name, prior_of(name), item)))
-        elif name in NEUTRAL:
-            rows.append(Parameter(name, NEUTRAL[name], item))
-    if not rows[1].log_density.lower < rows[2].log_density.upper:
+    rows = laid_out(item, family, rows_of)
+    if not rows[C].log_density.lower < rows[D_ASYMPTOTE].log_density.upper:
         raise InputError(f"Item {item} needs c below d, which its priors rule out.")
-    if family.per_step:
-        rows += _step_rows(item, family, steps, prior_of(family.per_step))
+    return rows
+
+
+def laid_out(
+    item: str, family: Family, rows_of: Callable[[Declared], list[Parameter]]
+) -> list[Parameter]:
+    """Put an item's rows in the table's order: a, c and d, neutral if lacking, and the others."""
+    leading = (SLOPE, GUESSING, CEILING)
     return [
-        row._replace(relative=row.free and row.on_scale and not flat and row.name not in stated)
-        for row in rows
+        row
+        for each in dict.fromkeys((*leading, *family.declared))
+        for row in (
+            rows_of(each)
+            if each in family.declared
+            else [Parameter(each.name, NEUTRAL[each.name], item)]
+        )
     ]
 
 
 def in_range(row: Parameter) -> Parameter:
     """Return the row, if its prior or its fixed value suits the parameter."""
     prior, (lower, upper) = row.prior, row.range
+    if isinstance(prior, Modelled):
+        return row
     if isinstance(prior, Prior):
         if prior.distribution == "ZeroSumNormal" and not (row.name == "d" and row.step):
             raise InputError(
-                f"ZeroSumNormal is for the step offsets of GPCM2, not for {row.label}."
+                f"ZeroSumNormal is for step offsets and severities, not for {row.label}."
             )
         if not row.log_density.lower < row.log_density.upper:
             raise InputError(
@@ -79,9 +100,13 @@ def in_range(row: Parameter) -> Parameter:
     return row._replace(prior=float(prior))
 
 
-def _step_rows(item: str, family: Family, steps: int, stated: Any) -> list[Parameter]:
-    name = str(family.per_step)
-    if name == "d" and steps == 1 and isinstance(stated, Prior):
+def _step_rows(
+    item: str, family: Family, declared: Declared, steps: int, stated: Any
+) -> list[Parameter]:
+    name = declared.name
+    if isinstance(stated, Modelled):
+        return [Parameter(name, stated, item, step + 1) for step in range(steps)]
+    if declared.role == Role.OFFSET and steps == 1 and isinstance(stated, Prior):
         stated = 0.0  # one offset that sums to zero
     each = list(stated) if pd.api.types.is_list_like(stated) else [stated] * steps
     if len(each) != steps:
@@ -99,7 +124,7 @@ def _step_rows(item: str, family: Family, steps: int, stated: Any) -> list[Param
                 f"The thresholds b of {item} must stay in order. Give a list of increasing "
                 "numbers, or priors that all cover the same range."
             )
-    if name == "d" and not fixed:
+    if declared.role == Role.OFFSET and not fixed:
         first = kernels[0]
         centred = first[:2] == (-math.inf, math.inf) and first.location == 0
         if not (

@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesirt.arrays import Ints
-from bayesirt.spec.parameters import Parameter, ParameterTable
+from bayesirt.spec.parameters import ParameterTable
+from bayesirt.spec.rows import Parameter
+
+_DIMENSIONS = {
+    "coefficient": "covariate",
+    "mean": "group_mean",
+    "sd": "group_sd",
+    "effect": "feature",
+}
 
 
 class Variable(NamedTuple):
@@ -33,10 +41,13 @@ def variables(
 def _variable(table: ParameterTable, name: str, members: list[int]) -> Variable:
     rows = [table.rows[at] for at in members]
     coords: dict[str, list[Any]] = {}
-    if rows[0].level:
-        coords = {
-            "covariate" if name == "coefficient" else f"group_{name}": [row.level for row in rows]
-        }
+    if rows[0].own:
+        coords = table.own_coords[name]
+    elif rows[0].level:
+        coords = {_DIMENSIONS.get(name, f"{name}_level"): [row.level for row in rows]}
+    elif rows[0].step and not rows[0].item:
+        longest = len(rows) == table.categories.max() - 1
+        coords = {"step" if longest else f"step_{name}": [row.step for row in rows]}
     elif rows[0].item:
         items, steps = (
             list(dict.fromkeys(each))

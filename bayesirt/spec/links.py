@@ -11,9 +11,14 @@ from bayesirt.spec.constants import FIRST_B
 from bayesirt.spec.parameters import ParameterTable
 
 
+def _placed(table: ParameterTable) -> Bools:
+    """Tell for each item of the data whether something other than its own answers places it."""
+    return np.asarray(~table.estimated[table.source, FIRST_B])
+
+
 def require_linked_groups(table: ParameterTable, answered: Bools) -> None:
     """Refuse a group whose mean only the prior could place. `answered` is groups by items."""
-    placed, means = ~table.estimated[:, FIRST_B], table.rows[table.first[-1] :][: len(answered)]
+    placed, means = _placed(table), table.rows[table.first[-1] :][: len(answered)]
     linked = np.array([not row.free for row in means])
     for _ in answered:
         linked |= answered[:, placed | answered[linked].any(axis=0)].any(axis=1)
@@ -33,7 +38,7 @@ def require_linked_forms(table: ParameterTable, data: Responses) -> None:
         return
     # Each response joins its item to the person's first, and the anchors are joined already.
     firsts = data.item[data.start[:-1][data.answered > 0]]
-    placed = np.flatnonzero(~table.estimated[:, FIRST_B])
+    placed = np.flatnonzero(_placed(table))
     ends = (
         np.r_[np.repeat(firsts, data.answered[data.answered > 0]), placed[:-1]],
         np.r_[data.item, placed[1:]],

@@ -3,105 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import inf
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from bayesirt.arrays import Bools, Floats, Ints, spans
+from bayesirt.arrays import Bools, Floats, Ints, offsets
+from bayesirt.data.facets import Facets
 from bayesirt.priors.defaults import STANDARD, RoughScale
-from bayesirt.priors.distributions import IDENTITY, LOG, LOGIT, LogDensity
-from bayesirt.priors.prior import Prior
 from bayesirt.prob.curves import Curves
-from bayesirt.prob.families import FAMILIES, Family
+from bayesirt.prob.families import FAMILIES, NEUTRAL, Family, Role
 from bayesirt.prob.item import Item
-from bayesirt.prob.population import Population
-from bayesirt.spec.constants import D_ASYMPTOTE, FIRST_B, A, C
+from bayesirt.prob.population import Population, Term
+from bayesirt.spec.constants import D_ASYMPTOTE, FIRST_B, C
+from bayesirt.spec.rows import Modelled, Parameter
 
-_RANGES = {"a": (0, inf), "sigma": (0, inf), "sd": (0, inf), "c": (0, 1), "d": (0, 1)}
+ON_SCALE = (Role.SLOPE, Role.LOCATION, Role.OFFSET, Role.INTERCEPT)
 
 
-class Parameter(NamedTuple):
-    """One number of the model.
+class Features(NamedTuple):
+    """What explains difficulty: the terms, and each explained item's values, after a 1."""
 
-    Attributes
-    ----------
-    name : str
-        a, b, c or d for an item; else mean, sigma, sd, coefficient, a_median, a_spread and so on.
-    prior : Prior or float
-        A float fixes the parameter.
-    item : str
-        Empty for a parameter of the population or of the item priors.
-    step : int
-        Counted from 1, for a parameter that has a value a step.
-    level : str
-        The group or the covariate.
-    centre, spread : int
-        Rows whose values take the place of the prior's location and scale, or -1.
-    relative : bool
-        Whether the prior is on u or t, in the terms of the item's takers, and not on the value.
-    mirrored : bool
-        Whether this is a negative slope, whose size has the prior.
-    """
+    terms: tuple[Term, ...]
+    values: Mapping[str, list[float]]
 
-    name: str
-    prior: Prior | float
-    item: str = ""
-    step: int = 0
-    level: str = ""
-    centre: int = -1
-    spread: int = -1
-    relative: bool = False
-    mirrored: bool = False
-
-    @property
-    def free(self) -> bool:
-        """Whether the parameter is estimated."""
-        return isinstance(self.prior, Prior)
-
-    @property
-    def on_scale(self) -> bool:
-        """Whether this is an item's slope, location or offset, as against an asymptote."""
-        return bool(self.item) and (self.name in ("a", "b") or self.step > 0)
-
-    @property
-    def distribution(self) -> Prior:
-        """The prior of a parameter that is free."""
-        assert isinstance(self.prior, Prior)
-        return self.prior
-
-    @property
-    def column(self) -> str:
-        """The name in a summary: ``a``, ``b2``, ``sigma``, ``mean[Taiwan]``."""
-        return f"{self.name}[{self.level}]" if self.level else f"{self.name}{self.step or ''}"
-
-    @property
-    def label(self) -> str:
-        """The name in a message: ``Q3 b2``."""
-        return f"{self.item} {self.column}".strip()
-
-    @property
-    def range(self) -> tuple[float, float]:
-        """The values that a prior of the parameter can cover."""
-        return (-inf, inf) if self.step else _RANGES.get(self.name, (-inf, inf))
-
-    @property
-    def log_density(self) -> LogDensity:
-        """The prior, cut to the parameter's range. A fixed value is both of its bounds."""
-        if not isinstance(self.prior, Prior):
-            return LogDensity(self.prior, self.prior)
-        kernel, (lower, upper) = self.prior.log_density, self.range
-        if (
-            self.centre >= 0 and kernel.link == IDENTITY and lower == 0
-        ):  # near another row, by ratio
-            kernel = kernel._replace(
-                link=LOGIT if upper == 1 else LOG, log_x=-1, log_1mx=-(upper == 1)
-            )
-        if lower <= kernel.lower and kernel.upper <= upper:
-            return kernel
-        return kernel._replace(lower=max(kernel.lower, lower), upper=min(kernel.upper, upper))
+    def of(self, items: pd.DataFrame) -> Floats:
+        """Return the values for any items, given a column for each feature."""
+        values = replace(Population.normal(), terms=self.terms).membership(items).covariates
+        return np.column_stack([np.ones(len(items)), values])
 
 
 @dataclass(frozen=True)
@@ -131,14 +63,19 @@ class ParameterTable:
         The items, in order.
     D : float
     rows : tuple of Parameter
-        For each item a, c, d (at neutral values where its family lacks them), each b and any
-        step offsets; then each group's mean, each group's SD, the coefficients, and last the
-        parameters of pooled priors.
+        For each item a, c, d (at neutral values where its family lacks them) and its other
+        parameters; then each group's mean, each group's SD, the coefficients and the shape; and
+        last whatever else the model has.
     layout : Population
         The groups and covariates.
     takers : ndarray, shape (items, groups + terms)
         Among those who answered each item, each group's share and each covariate's mean.
     rough : RoughScale
+    facets : Facets or None
+        Under which an item stands in the data once for each rater.
+    features : Features or None
+    own_coords : mapping
+        The labels along each dimension of each of the user's variables.
     """
 
     families: Mapping[str, str]
@@ -147,6 +84,19 @@ class ParameterTable:
     layout: Population
     takers: Floats
     rough: RoughScale = STANDARD
+    facets: Facets | None = None
+    features: Features | None = None
+    own_coords: Mapping[str, dict[str, list[Any]]] = field(default_factory=dict)
+
+    @cached_property
+    def plain(self) -> bool:
+        """Whether each parameter has a prior of its own, so that no PyMC model is needed."""
+        return (
+            self.first[-1] + len(self.population_rows) == len(self.rows)
+            and self.layout.normal_form
+            and not any(kind.nominal for kind in self.kinds)
+            and not any(row.centre >= 0 or isinstance(row.prior, Modelled) for row in self.rows)
+        )
 
     @cached_property
     def items(self) -> list[str]:
@@ -161,24 +111,23 @@ class ParameterTable:
     @cached_property
     def first(self) -> Ints:
         """The first row of each item, then the first row of the population."""
-        starts = [at for at, row in enumerate(self.rows) if row.item and row.name == "a"]
+        starts = [at for at, r in enumerate(self.rows) if r.item and r.column == "a"]
         return np.array([*starts, sum(bool(row.item) for row in self.rows)])
 
     @cached_property
     def has_offsets(self) -> Ints:
         """1 for each item whose steps are ``b - d``, and 0 for the others."""
-        return np.array([kind.per_step == "d" for kind in self.kinds], int)
+        return np.array([Role.OFFSET in kind.roles for kind in self.kinds], int)
 
     @cached_property
     def categories(self) -> Ints:
         """Each item's number of categories."""
-        rows: Ints = np.diff(self.first)
-        return rows - FIRST_B - self.has_offsets + 1
+        return np.array([max(self.rows[stop - 1].step, 1) + 1 for stop in self.first[1:]])
 
     @cached_property
     def item_D(self) -> Floats:
         """Each item's scaling constant, which is 1 in a family that has none."""
-        return np.array([self.D if "D" in kind.parameters else 1.0 for kind in self.kinds])
+        return np.array([self.D if kind.scaled else 1.0 for kind in self.kinds])
 
     @cached_property
     def signs(self) -> Floats:
@@ -187,11 +136,20 @@ class ParameterTable:
 
     @cached_property
     def _has_upper_asymptote(self) -> bool:
-        return any("d" in kind.parameters and kind.binary for kind in self.kinds)
+        return any(Role.UPPER in kind.roles for kind in self.kinds)
 
     def variable(self, row: Parameter) -> str:
         """Return a row's name in ``idata``, where step offsets leave ``d`` to any asymptote."""
-        return "offset" if row.name == "d" and row.step and self._has_upper_asymptote else row.name
+        name = row.name
+        if name == "d" and row.step and (self._has_upper_asymptote or self._has_both_offsets):
+            name = "offset" if row.item else "shared_offset"
+        if name in self.own_coords and not row.own:  # the user's variable keeps its name
+            return f"{name}_of_item" if row.item else f"{name}_of_test"
+        return name
+
+    @cached_property
+    def _has_both_offsets(self) -> bool:
+        return len({bool(row.item) for row in self.rows if row.column == "d1" and row.free}) > 1
 
     @cached_property
     def free(self) -> Ints:
@@ -208,7 +166,8 @@ class ParameterTable:
 
         def had(row: Parameter) -> bool:
             kind = kinds[row.item]
-            return row.name in kind.parameters and (row.name == kind.per_step) == bool(row.step)
+            stepped = row.name in kind.per_step
+            return row.name in kind.estimable and stepped == bool(row.step) and row.same_as < 0
 
         return [at for at, row in enumerate(self.rows) if (had(row) if row.item else row.free)]
 
@@ -227,6 +186,17 @@ class ParameterTable:
         values = np.empty((*free_values.shape[:-1], len(self.rows)))
         values[...] = self.fixed
         values[..., self.free] = free_values
+        return self.with_shared(values)
+
+    @cached_property
+    def shared(self) -> tuple[list[int], list[int]]:
+        """The rows that take their value from another, and those others."""
+        rows = [at for at, row in enumerate(self.rows) if row.same_as >= 0]
+        return rows, [self.rows[at].same_as for at in rows]
+
+    def with_shared(self, values: Floats) -> Floats:
+        """Copy the values of shared parameters into the items' rows, in place."""
+        values[..., self.shared[0]] = values[..., self.shared[1]]
         return values
 
     @cached_property
@@ -234,61 +204,138 @@ class ParameterTable:
         """Each row's position among the free ones, or -1."""
         column = np.full(len(self.rows), -1)
         column[self.free] = np.arange(len(self.free))
+        column[self.shared[0]] = column[self.shared[1]]
         return column
 
     @cached_property
     def estimated(self) -> Bools:
-        """Whether each item's a, c, d and first b are free, in the columns A to FIRST_B."""
-        return np.asarray(self.column[self.first[:-1, None] + np.arange(FIRST_B + 1)] >= 0)
+        """Whether each item's slope, c, d and location are its own and free: A to FIRST_B."""
+        firsts = offsets(self.categories - 1)[:-1]
+        slope, location, _, intercept = (self.by_step[role][firsts] for role in ON_SCALE)
+        rows = (
+            slope,
+            self.first[:-1] + C,
+            self.first[:-1] + D_ASYMPTOTE,
+            np.maximum(location, intercept),
+        )
+        separate = [row.free and getattr(row.prior, "separate", True) for row in self.rows]
+        return np.array(separate)[np.transpose(rows)]
+
+    @cached_property
+    def by_step(self) -> dict[Role, Ints]:
+        """For each role in a logit, the row that fills it in each step of each item, or -1."""
+        first = offsets(self.categories - 1).tolist()
+        found = {role: np.full(first[-1], -1) for role in ON_SCALE}
+        for item, (start, stop) in enumerate(pairwise(self.first.tolist())):
+            for at, row in enumerate(self.rows[start:stop], start):
+                if row.declared and row.declared.role in found:
+                    steps = (
+                        first[item] + row.step - 1 if row.step else slice(*first[item : item + 2])
+                    )
+                    found[row.declared.role][steps] = at
+        return found
+
+    @cached_property
+    def population_rows(self) -> Ints:
+        """The rows of each group's mean, each group's SD, the coefficients and the shape."""
+        layout = self.layout
+        count = 2 * len(layout.groups) + len(layout.terms) + layout.shape_terms
+        return int(self.first[-1]) + np.arange(count)
+
+    @cached_property
+    def source(self) -> Ints:
+        """The position in `items` of each item of the data."""
+        return np.arange(len(self.items)) if self.facets is None else self.facets.source(self.items)
+
+    @cached_property
+    def severity_rows(self) -> Ints:
+        """For each facet, the row of the severity in each item of the data."""
+        if self.facets is None:
+            return np.zeros((0, len(self.items)), int)
+        rows = {(row.name, row.level): at for at, row in enumerate(self.rows) if not row.own}
+        ratings = self.facets.ratings.values()
+        return np.array(
+            [
+                [rows[name, each[k]] for each in ratings]
+                for k, name in enumerate(self.facets.names, 1)
+            ]
+        )
 
     def completed(self, draws: Floats) -> Any:
         """Return what `curves` and `population` need of `complete`, in far less memory."""
         return _Completed(draws, self.fixed, self.column)
 
     def curves(self, values: Floats) -> Curves:
-        """Return the items, given a value for each row. NumPy and PyTensor both serve."""
-        first, steps = self.first[:-1], self.categories - 1
-        own = spans(first + FIRST_B + self.has_offsets, steps)
-        locations = values[..., own]
-        if self.has_offsets.any():
-            offset = np.repeat(self.has_offsets, steps)
-            shared = values[..., np.repeat(first + FIRST_B, steps)]
-            locations = shared * offset + locations * (1 - 2 * offset)
+        """Return the items of the data, given a value for each row."""
+        return self.as_rated(self.item_curves(values), values)
+
+    def as_rated(self, curves: Curves, values: Floats) -> Curves:
+        """Give each item a curve for each rater, if there are facets."""
+        if self.facets is None:
+            return curves
+        severity: Any = sum(values[..., rows] for rows in self.severity_rows)
+        return curves.subset(self.source).shifted(severity)
+
+    def item_curves(self, values: Floats) -> Curves:
+        """Return the curves of `items`, at a rater of average severity."""
+
+        def of(role: Role) -> Any:
+            rows = self.by_step[role]
+            if rows.max() < 0:
+                return 0
+            return values[..., rows] if rows.min() >= 0 else values[..., rows] * (rows >= 0)
+
+        D = np.repeat(self.item_D, self.categories - 1)
+        loadings = D * of(Role.SLOPE)
+        intercepts = loadings * (of(Role.OFFSET) - of(Role.LOCATION))
+        intercepts += D * of(Role.INTERCEPT)
+        c, d = (values[..., self.first[:-1] + row] for row in (C, D_ASYMPTOTE))
         formula = np.array([kind.formula for kind in self.kinds])
-        slope, c, d = (values[..., first + row] for row in (A, C, D_ASYMPTOTE))
-        return Curves(formula, self.categories, slope * self.item_D, locations, c, d)
+        return Curves(formula, self.categories, loadings, intercepts, c, d)
 
     def population(self, values: Floats) -> Population:
         """Return the population, given a value for each row."""
-        mean, groups = int(self.first[-1]), len(self.layout.groups)
-        sd, terms = mean + groups, mean + 2 * groups
-        return replace(
-            self.layout,
-            mean=values[..., np.arange(mean, sd)],
-            sd=values[..., np.arange(sd, terms)],
-            coefficients=values[..., terms + np.arange(len(self.layout.terms))],
-        )
+        groups, terms = len(self.layout.groups), len(self.layout.terms)
+        parts = np.split(self.population_rows, np.cumsum([groups, groups, terms]))
+        mean, sd, coefficients, shape = (values[..., rows] for rows in parts)
+        form = None if self.layout.normal_form else shape
+        return replace(self.layout, mean=mean, sd=sd, coefficients=coefficients, shape=form)
 
     def items_at(self, values: Floats) -> dict[str, Item]:
-        """Return the items at one value for each row."""
+        """Return the items of the data at one value for each row."""
         items = {}
         for at, (label, kind) in enumerate(zip(self.items, self.kinds, strict=True)):
-            a, c, d, *rest = values[self.first[at] : self.first[at + 1]]
-            given = {"a": a, "b": rest if kind.per_step == "b" else rest[0], "c": c, "D": self.D}
-            given["d"] = rest[1:] if kind.per_step == "d" else d
+            given: dict[str, Any] = {"D": self.D} | {name: [] for name in kind.per_step}
+            for row in range(*self.first[at : at + 2]):
+                name, step = self.rows[row].name, self.rows[row].step
+                given[name] = [*given[name], values[row]] if step else given.get(name, values[row])
             items[label] = Item(kind.name, **{name: given[name] for name in kind.parameters})
-        return items
+        if self.facets is None:
+            return items
+        ratings = zip(
+            self.facets.ratings.items(), values[self.severity_rows].sum(axis=0), strict=True
+        )
+        return {label: items[item].shifted(by) for (label, (item, *_)), by in ratings}
 
-    def values_of(self, curves: Curves) -> Floats:
-        """Undo `curves`, for the rows of the items. Fixed offsets stay as they are."""
-        first, steps = self.first[:-1], self.categories - 1
-        values = np.empty((*curves.slope.shape[:-1], self.first[-1]))
-        values[..., first + A] = curves.slope / self.item_D
+    def values_of(self, curves: Curves, held: Floats | None = None) -> Floats:
+        """Undo `item_curves`, for the items' rows. Fixed and shared offsets stay as in `held`."""
+        first, (slope, location, offset, intercept) = (
+            self.first[:-1],
+            (self.by_step[r] for r in ON_SCALE),
+        )
+        D = np.repeat(self.item_D, self.categories - 1)
+        values = np.full((*curves.c.shape[:-1], self.first[-1]), NEUTRAL["a"])
         values[..., first + C], values[..., first + D_ASYMPTOTE] = curves.c, curves.d
-        own = spans(first + FIRST_B + self.has_offsets, steps)
-        values[..., own] = curves.steps
-        for at in first[self.has_offsets > 0] + FIRST_B:
-            offsets = slice(at + 1, self.first[np.searchsorted(self.first, at)])
-            values[..., at] = np.mean(values[..., offsets] + self.fixed[offsets], axis=-1)
-            values[..., offsets] = values[..., at, None] - values[..., offsets]
+        for rows, each in (
+            (slope, curves.loadings / D),
+            (intercept, curves.intercepts / D),
+            (location, curves.steps),
+        ):
+            values[..., rows[rows >= 0]] = each[..., rows >= 0]
+        held = self.fixed if held is None else held
+        for item in np.flatnonzero(self.has_offsets):
+            own, b = slice(*curves.first_step[item : item + 2]), first[item] + FIRST_B
+            stay = held[offset[own]] * (not self.rows[b + 1].free)
+            values[..., b] = np.mean(curves.steps[..., own] + stay, axis=-1)
+            values[..., offset[own]] = values[..., b, None] - curves.steps[..., own]
         return values

@@ -9,7 +9,7 @@ from typing import Any
 from bayesirt.errors import option, refused
 from bayesirt.priors.defaults import pooling_priors
 from bayesirt.priors.prior import Prior
-from bayesirt.spec.parameters import Parameter
+from bayesirt.spec.rows import Parameter
 from bayesirt.spec.specification import Specification
 
 _POOLED = {
@@ -35,7 +35,8 @@ def pooled(
             at
             for at, row in enumerate(rows)
             if row.name == name
-            and row.free
+            and row.relative == (name != "c")
+            and isinstance(row.prior, Prior)
             and row.item not in stated.get(name, ())
             # Items with another number of options have another chance of a blind guess.
             and (name != "c" or options.get(row.item) == usual)

@@ -1,7 +1,7 @@
 """The population of a model: its groups and covariates, and their parameters."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -13,12 +13,13 @@ from bayesirt.arrays import Floats
 from bayesirt.codes import label_of
 from bayesirt.data.options import as_list
 from bayesirt.errors import InputError, listing, option, positive_number, refused
-from bayesirt.priors.defaults import RoughScale, flat_prior, population_prior
+from bayesirt.priors.defaults import RoughScale, flat_population_prior, population_prior
 from bayesirt.priors.prior import Prior
+from bayesirt.prob.forms import TERMS
 from bayesirt.prob.item import Item, curves_of
 from bayesirt.prob.population import Population, Term, fact, level_name
 from bayesirt.spec.item_rows import in_range
-from bayesirt.spec.parameters import Parameter
+from bayesirt.spec.rows import Parameter
 from bayesirt.spec.specification import Specification
 
 MOST_LEVELS = 500
@@ -62,16 +63,28 @@ def population_layout(
         layout = replace(layout, column=spec.group, groups=tuple(levels))
     elif spec.reference is not None:
         raise refused("reference", f"needs {option('group')}.")
+    layout = replace(layout, terms=terms_of(facts, spec.covariates))
+    if spec.population == "flexible":
+        if layout.terms:
+            raise refused(
+                "population",
+                f"must be normal beside {option('covariates')}. Use {option('group')}.",
+            )
+        layout = replace(layout, shape=np.zeros(TERMS))
+    return centred(layout, facts, weights) if layout.structured else layout
+
+
+def terms_of(facts: pd.DataFrame, columns: str | Sequence[str] | None) -> tuple[Term, ...]:
+    """Return a term for each numeric column, and for each level but the first of the others."""
     terms = []
-    for column in [] if spec.covariates is None else as_list(spec.covariates):
+    for column in [] if columns is None else as_list(columns):
         if fact(facts, column).dtype.kind in "biuf":
             terms.append(Term(column, 0, 1))
         else:
             _require_no_dates(fact(facts, column))
             named = tuple(map(level_name, _levels(facts, column)))
             terms += [Term(column, 0, 1, level, named) for level in named[1:]]
-    layout = replace(layout, terms=tuple(terms))
-    return _centred(layout, facts, weights) if layout.structured else layout
+    return tuple(terms)
 
 
 def _require_no_dates(values: pd.Series) -> None:
@@ -88,18 +101,18 @@ def _require_no_dates(values: pd.Series) -> None:
         )
 
 
-def _centred(layout: Population, facts: pd.DataFrame, weights: Floats | None) -> Population:
+def centred(layout: Population, facts: pd.DataFrame, weights: Floats | None) -> Population:
     """Centre the terms, so that a group's mean is that of its average person."""
     members, groups = layout.membership(facts), len(layout.groups)
     share = np.ones(len(facts)) if weights is None else weights
     share = share / share.sum()
     centres = share @ members.covariates
-    centred = members.covariates - centres
+    apart = members.covariates - centres
     crossed = np.reshape(
-        [np.bincount(members.group, share * x, groups) for x in centred.T], (-1, groups)
+        [np.bincount(members.group, share * x, groups) for x in apart.T], (-1, groups)
     )
     sizes = np.diag(np.bincount(members.group, share, groups))
-    moments = np.block([[sizes, crossed.T], [crossed, centred.T * share @ centred]])
+    moments = np.block([[sizes, crossed.T], [crossed, apart.T * share @ apart]])
     spreads = np.sqrt(moments.diagonal())
     correlations = moments / np.maximum(np.outer(spreads, spreads), 1e-300)
 
@@ -110,8 +123,8 @@ def _centred(layout: Population, facts: pd.DataFrame, weights: Floats | None) ->
     for at, (term, centre) in enumerate(zip(layout.terms, centres, strict=True), start=groups):
         if spreads[at] <= 1e-12 * abs(centre) or rank(at + 1) == rank(at):
             raise InputError(
-                f"The covariate {term.name} is constant, or follows from the groups and the "
-                "covariates before it. Leave it out."
+                f"The term {term.name} is constant, or follows from the groups and the "
+                "terms before it. Leave it out."
             )
         terms.append(term._replace(centre=float(centre), spread=float(spreads[at])))
     return replace(layout, terms=tuple(terms), moments=moments)
@@ -126,14 +139,14 @@ def population_rows(
     rough: RoughScale,
     anchored: bool,
 ) -> list[Parameter]:
-    """Return the rows for each group's mean, each group's SD and the coefficients."""
+    """Return the rows for each group's mean, each group's SD, the coefficients and the shape."""
     flat = spec.priors == "flat"
 
     def row(name: str, level: str, default: Prior | float) -> Parameter:
         return in_range(Parameter(name, stated.get(name, default), level=level))
 
     def usual(name: str) -> Prior:
-        return flat_prior(name, rough=rough) if flat else population_prior(name, rough)
+        return flat_population_prior(name, rough) if flat else population_prior(name, rough)
 
     names = [level_name(group) for group in layout.groups] if layout.column else [""]
     sigma = _sigma(spec.sigma, stated.get("sigma"), slopes, anchored, usual("sigma"))
@@ -148,6 +161,8 @@ def population_rows(
     for term in layout.terms:
         per_sd = Prior("Flat") if flat else Prior("Normal", mu=0, sigma=rough.unit / term.spread)
         rows.append(row("coefficient", term.name, per_sd))
+    # Even under flat priors, since nothing else keeps the form smooth.
+    rows += [row("shape", str(k + 1), Prior("Normal")) for k in range(layout.shape_terms)]
     return rows
 
 

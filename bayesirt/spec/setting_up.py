@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from bayesirt.arrays import Floats
+from bayesirt.data import ratings
+from bayesirt.data.facets import Facets
 from bayesirt.data.findings import findings
 from bayesirt.data.item_table import ItemTable, read_item_table
 from bayesirt.data.matching import recoded
@@ -25,8 +27,8 @@ from bayesirt.errors import (
     whole_number,
     wrong,
 )
-from bayesirt.priors.defaults import RoughScale
-from bayesirt.prob.families import FAMILIES, Family, family_named
+from bayesirt.priors.defaults import STANDARD, RoughScale
+from bayesirt.prob.families import DECLARED, FAMILIES, Family, Role, family_named
 from bayesirt.prob.item import Item
 from bayesirt.spec.anchors import (
     Anchors,
@@ -37,14 +39,16 @@ from bayesirt.spec.anchors import (
 )
 from bayesirt.spec.item_rows import item_rows
 from bayesirt.spec.links import require_linked_forms, require_linked_groups
-from bayesirt.spec.parameters import Parameter, ParameterTable
+from bayesirt.spec.parameters import ParameterTable
 from bayesirt.spec.pooling import pooled
 from bayesirt.spec.population_rows import population_layout, population_rows, rough_scale
+from bayesirt.spec.rows import Parameter
 from bayesirt.spec.setup import Setup
 from bayesirt.spec.specification import Specification
+from bayesirt.spec.structure import explained, on_one_scale, severity_rows, with_shared_offsets
 from bayesirt.spec.takers import takers_of
 
-_ITEM_PARAMETERS = ("a", "b", "c", "d")
+_ITEM_PARAMETERS = {name for name, _ in DECLARED}
 
 
 def without_data(items: int | Mapping[str, int], spec: Specification, categories: int = 4) -> Setup:
@@ -76,18 +80,23 @@ def set_up(source: Any, spec: Specification, *, allow_flat: bool = False) -> Set
             "priors",
         )
     anchors = anchors_from(spec.anchors, spec.anchor_items)
-    data, design = _responses(source, spec, anchors)
-    families = _families(data, spec, design, anchors.items if anchors else {})
+    data, families = _read(source, spec, anchors)
+    rated, data = data if data.facets else None, ratings.by_item(data)
     notes = findings(data)
     answered = [item for item, counts in zip(data.items, data.counts, strict=True) if counts.any()]
     if not answered:
         raise InputError("The data holds no responses: every cell is missing.")
     anchors = anchors and anchors.among(answered)
     everything, data = data.items, data.with_items({item: data.codings[item] for item in answered})
-    data = replace(data, options=_options(spec, data, design, everything))
+    data = replace(data, options={k: n for k, n in data.options.items() if k in data.codings})
     weights = sampling_weights(spec.weights, data)
     families = {item: families[item] for item in answered}
-    table = _table(spec, data, families, anchors.items if anchors else {}, weights, everything)
+    rated = rated and replace(ratings.with_rated_items(rated, data.codings), options=data.options)
+    known = anchors.items if anchors else {}
+    table = _table(
+        spec, data, families, known, weights, everything, rated.facets if rated else None
+    )
+    data = rated or data
     group = table.layout.membership(data.facts).group
     reference = anchors and inherited_reference(anchors)
     if anchors and reference is None:
@@ -117,11 +126,32 @@ def set_up(source: Any, spec: Specification, *, allow_flat: bool = False) -> Set
     return setup
 
 
+def read_for(source: Any, spec: Specification) -> tuple[Responses, dict[str, Family]]:
+    """Return the responses as a model will take them, and each item's family."""
+    return _read(source, spec, anchors_from(spec.anchors, spec.anchor_items))
+
+
+def _read(
+    source: Any, spec: Specification, anchors: Anchors | None
+) -> tuple[Responses, dict[str, Family]]:
+    rated = source if isinstance(source, Responses) and source.facets else None
+    if rated and anchors:
+        raise refused(
+            "anchors", f"cannot go with {option('facets')}. Fix items in {option('priors')}."
+        )
+    data, design = _responses(ratings.by_item(rated) if rated else source, spec, anchors)
+    families = _families(data, spec, design, anchors.items if anchors else {})
+    data = on_one_scale(data, families)
+    options = _options(spec, data, design, data.items)
+    data = ratings.with_rated_items(rated, data.codings) if rated else data
+    return replace(data, options=options), families
+
+
 def _too_few_items(table: ParameterTable) -> list[str]:
     """Say so if more slopes and SDs are estimated than there are correlations between items."""
     count = len(table.items)
-    scales = sum(row.name in ("a", "sigma") for row in table.free_rows)
-    if scales <= count * (count - 1) // 2 or count > 2:
+    scales = sum(row.column in ("a", "a1", "sigma") for row in table.free_rows)
+    if scales <= count * (count - 1) // 2 or count > 2 or table.facets:
         return []
     return [
         f"It takes three items to tell how steep each is, so the slopes of {listing(table.items)} "
@@ -136,10 +166,13 @@ def _table(
     anchors: Mapping[str, Item],
     weights: Floats | None,
     everything: list[str],
+    facets: Facets | None,
 ) -> ParameterTable:
     D, stated = _scaling(spec.D, families, anchors), _stated_priors(spec, families, everything)
 
-    def of_items(flat: RoughScale | None) -> list[Parameter]:
+    flat = spec.priors == "flat"
+
+    def of_items(rough: RoughScale) -> list[Parameter]:
         rows: list[Parameter] = []
         for item, family in families.items():
             if item in anchors:
@@ -147,28 +180,36 @@ def _table(
                 continue
             own = {n: stated[n][item] for n in family.estimable if item in stated.get(n, ())}
             steps, options = data.codings[item].categories - 1, data.options.get(item)
-            rows += item_rows(item, family, steps, own, D=D, options=options, flat=flat)
+            rows += item_rows(
+                item, family, steps, own, D=D, options=options, rough=rough, flat=flat
+            )
         return rows
 
-    rows = of_items(None)
-    slopes = [row for row in rows if row.name == "a"]
+    rows = of_items(STANDARD)
+    slopes = [r for r in rows if r.name == "a" and bool(r.step) == families[r.item].nominal]
     fixed = [
-        row.prior * (D if "D" in families[row.item].parameters else 1)
+        abs(row.prior) * (D if families[row.item].scaled else 1)
         for row in slopes
         if isinstance(row.prior, float)
     ]
     rough = rough_scale(spec, anchors, fixed, stated.get("sigma"))
-    rows = of_items(rough) if spec.priors == "flat" else rows
+    rows = rows if rough == STANDARD else of_items(rough)
     layout = population_layout(spec, data.facts, weights)
     rows += population_rows(layout, slopes, spec, stated, rough=rough, anchored=bool(anchors))
+    rows, features = with_shared_offsets(rows, families), None
+    rows += severity_rows(facets, stated, rough, flat=flat) if facets else []
+    if spec.explain is not None:
+        rows, features = explained(rows, spec, stated, rough)
+    elif spec.residual is not None:
+        raise refused("residual", f"needs {option('explain')}.")
     had = {row.name for row in rows if row.free or row.prior == stated.get(row.name)}
-    if unused := stated.keys() - had - set(_ITEM_PARAMETERS):
+    if unused := stated.keys() - had - _ITEM_PARAMETERS:
         raise refused("priors", f"names {listing(unused)}, which this model does not have.")
     if spec.pooling:
         rows = pooled(rows, spec, stated, data.options)
     takers = takers_of(data, layout.membership(data.facts), layout, weights)
     names = {item: family.name for item, family in families.items()}
-    return ParameterTable(names, D, tuple(rows), layout, takers, rough)
+    return ParameterTable(names, D, tuple(rows), layout, takers, rough, facets, features)
 
 
 def _options(
@@ -258,7 +299,7 @@ def _scaling(
     D = values.pop() if values else 1.0
     if D != 1 and not any("D" in family.parameters for family in families.values()):
         raise InputError(
-            f"Rasch and PCM have no D. For D = {D:g}, use the 1PL, or GPCM with a = 1."
+            f"Rasch, PCM and RSM have no D. For D = {D:g}, use the 1PL, or GPCM with a = 1."
         )
     return D
 
@@ -285,7 +326,7 @@ def _stated_priors(
                 "priors", f"names {name}, which {item}, a {families[item].name} item, lacks."
             )
         stated[name] = by_item(stated[name], owners, f"The prior of {name}", everything)
-    stepped = [item for item, family in families.items() if family.per_step == "d"]
+    stepped = [item for item, family in families.items() if Role.OFFSET in family.roles]
     if stepped and "offset" in stated:
         offsets = by_item(stated.pop("offset"), stepped, "The prior of offset", everything)
         stated["d"] = stated.get("d", {}) | offsets

@@ -73,7 +73,12 @@ class Setup:
     def without_persons(self) -> Setup:
         """Keep the model and the items' coding, and nothing about anyone."""
         nobody, data = pd.RangeIndex(0), self.data.take(slice(0))
-        data = replace(data, persons=nobody, facts=pd.DataFrame(index=nobody), choices=None)
+        data = replace(
+            data,
+            persons=nobody.rename(data.persons.name),
+            facts=pd.DataFrame(index=nobody),
+            choices=None,
+        )
         return replace(self, data=data, weights=None, design=None, design_columns=())
 
     def require_persons(self) -> None:
@@ -109,14 +114,14 @@ class Setup:
     def held_draw_for(self, count: int) -> Ints:
         """Return the draw of the anchors that goes with each of a fit's draws."""
         assert self.held_draws is not None
-        total, size = self.held_draws.steps.shape
+        total, size = self.held_draws.loadings.shape
         used = total if size + 3 * len(self.held) <= _MOST_HELD else min(total, _MOST_HELD)
         return np.asarray(np.arange(count) * used // count * total // used)
 
     @property
     def answered_by_group(self) -> Bools:
         """Whether anyone in each group (rows) answered each item."""
-        answered = np.zeros((len(self.table.layout.groups), len(self.table.items)), bool)
+        answered = np.zeros((len(self.table.layout.groups), len(self.data.items)), bool)
         answered[np.repeat(self.members.group, self.data.answered), self.data.item] = True
         return answered
 
@@ -124,15 +129,23 @@ class Setup:
         """Return the items at one value for each row. They score new answers as these were."""
         items, population = self.table.items_at(values), self.table.population(values)
         items = {label: item.coded(self.data.codings[label]) for label, item in items.items()}
-        return ItemBank.calibrated(items, population, self.inherited or Reference.of(population))
+        others = range(self.table.population_rows[-1] + 1, len(values))
+        effects = {self.table.rows[at].column: values[at] for at in others}
+        reference = self.inherited or Reference.of(population)
+        return ItemBank.calibrated(items, population, reference, effects)
 
     def calibration_at(self, values: Floats) -> Calibration:
         """Return the calibration whose draws have these values for each row."""
-        curves, population = self.table.curves(values), self.table.population(values)
+        table = self.table
+        curves, population = table.item_curves(values), table.population(values)
+        typical = typical_curves(table, curves, population)
+        if table.facets:
+            means = values[..., np.arange(len(table.rows))].mean(axis=0)
+            curves, typical = table.as_rated(curves, values), table.as_rated(typical, means)
         return Calibration(
             self.data.codings,
             curves,
-            typical_curves(self.table, curves, population),
+            typical,
             population,
             self.inherited or Reference.of(population.averaged()),
             anchored=self.inherited is not None,

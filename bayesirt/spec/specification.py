@@ -39,6 +39,9 @@ class DifOptions(TypedDict, total=False):
     equivalent_groups: bool | None
     anchors: Any
     pooling: bool | None
+    explain: str | Sequence[str] | None
+    residual: bool | None
+    population: Literal["normal", "flexible"] | None
 
 
 class ModelOptions(DifOptions, total=False):
@@ -67,6 +70,9 @@ class Specification:
     anchors: Any = None
     anchor_items: Names | None = None
     pooling: bool | None = None
+    explain: str | Sequence[str] | None = None
+    residual: bool | None = None
+    population: Literal["normal", "flexible"] | None = None
 
 
 _FIELDS = [each.name for each in fields(Specification)]

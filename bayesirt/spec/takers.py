@@ -26,6 +26,7 @@ from scipy.special import expit, logit
 from bayesirt.arrays import Floats
 from bayesirt.data.responses import Responses
 from bayesirt.prob.curves import Curves
+from bayesirt.prob.forms import unscaled
 from bayesirt.prob.formulas import GRADED
 from bayesirt.prob.population import Membership, Population
 from bayesirt.spec.constants import D_ASYMPTOTE, FIRST_B, LOGISTIC_VARIANCE, USUAL_VARIANCE, A, C
@@ -82,7 +83,12 @@ def ability_of_takers(
     mean = population.mean @ shares.T
     if population.terms:
         mean = mean + population.coefficients @ covariates.T
-    return mean, xp.exp(xp.log(population.sd) @ shares.T)
+    sd = xp.exp(xp.log(population.sd) @ shares.T)
+    if population.shape is None:
+        return mean, sd
+    # A flexible form's middle and its unit before scaling, which hardly move with its tails.
+    centre, spread = unscaled(population.shape, xp)[2:]
+    return mean - sd * centre / spread, sd / spread
 
 
 def typical_curves(table: ParameterTable, curves: Curves, population: Population) -> Curves:
@@ -93,9 +99,9 @@ def typical_curves(table: ParameterTable, curves: Curves, population: Population
     """
     typical, free = curves.averaged(), table.estimated
     items = np.flatnonzero((free[:, C] | free[:, D_ASYMPTOTE]) & free[:, FIRST_B])
-    if len(curves.slope) == 1 or not len(items):
+    if curves.draws == 1 or not len(items):
         return typical
-    some = slice(None, None, len(curves.slope) // 1000 + 1)
+    some = slice(None, None, curves.draws // 1000 + 1)
     mean, sd = (each[:, items] for each in ability_of_takers(table, population.draw(some)))
 
     def rate(slope: Floats, sd: Floats) -> Floats:
@@ -105,7 +111,7 @@ def typical_curves(table: ParameterTable, curves: Curves, population: Population
     right = drawn.c + (drawn.d - drawn.c) * expit(rate(drawn.slope, sd) * (mean - drawn.steps))
     level = logit(np.clip((right.mean(axis=0) - one.c) / (one.d - one.c), 1e-4, 1 - 1e-4))
     steps = mean.mean(axis=0) - level / rate(one.slope, sd.mean(axis=0))
-    return typical.replaced(items, replace(one, steps=steps))
+    return typical.replaced(items, replace(one, intercepts=-one.slope * steps))
 
 
 def _put(values: Any, rows: Any, new: Any, xp: ModuleType) -> Any:

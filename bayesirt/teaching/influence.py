@@ -15,7 +15,7 @@ from bayesirt.checks.comparison import log_likelihoods, patterns_of
 from bayesirt.errors import InputError
 from bayesirt.inference.result import Fit
 from bayesirt.priors.prior import Prior
-from bayesirt.spec.drawing import cut_quantiles, draw_stated, log_prior
+from bayesirt.spec.drawing import cut_quantiles, draw_stated, log_prior, require_priors
 from bayesirt.spec.takers import from_stated, to_stated
 
 CONFLICT_Z, CONFLICT_PULL = 3.0, 0.5
@@ -45,7 +45,7 @@ def conflicts(fit: Fit) -> Bools:
     rows, stated = fit.setup.table.free_rows, _stated_draws(fit)
     alike: dict[tuple[Prior, tuple[float, float]], list[int]] = {}
     for at, row in enumerate(rows):
-        if row.centre < 0:
+        if row.centre < 0 and isinstance(row.prior, Prior):
             alike.setdefault((row.distribution, row.log_density[:2]), []).append(at)
     found = np.zeros(len(rows), bool)
     for (prior, bounds), columns in alike.items():
@@ -83,6 +83,7 @@ def prior_influence(fit: Fit, parameter: str = "c") -> pd.DataFrame:
         the last three are of u and t.
     """
     columns, table = estimated_columns(fit, parameter), fit.setup.table
+    require_priors(table, table.free[columns])
     rows, chosen = [table.free_rows[at] for at in columns], table.free[columns]
     if any(
         row.centre >= 0

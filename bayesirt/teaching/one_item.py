@@ -11,6 +11,7 @@ from bayesirt.arrays import Bools, Floats
 from bayesirt.errors import whole_number
 from bayesirt.priors.defaults import default_prior
 from bayesirt.priors.prior import Prior
+from bayesirt.prob.families import DIFFICULTY, SLOPE
 from bayesirt.prob.item import Item, icc
 from bayesirt.spec.constants import LOGISTIC_VARIANCE
 
@@ -66,7 +67,11 @@ def guessing_posterior(item: Item, prior: Prior, persons: int, seed: int = 0) ->
         prob = np.clip(
             icc(theta, u[..., None], b[..., None], c[:, None, None, None]), 1e-12, 1 - 1e-12
         )
-        priors = default_prior("a").scipy.logpdf(u) + np.log(u) + default_prior("b").scipy.logpdf(t)
+        priors = (
+            default_prior(SLOPE).scipy.logpdf(u)
+            + np.log(u)
+            + default_prior(DIFFICULTY).scipy.logpdf(t)
+        )
         return np.log(prob) @ right + np.log(1 - prob) @ wrong + priors  # type: ignore[no-any-return]
 
     def log_prior(c: Floats) -> Floats:

@@ -8,10 +8,12 @@ import pandas as pd
 
 from bayesirt.arguments import checked
 from bayesirt.checks.comparison import compare_parameters, loo
+from bayesirt.fitting import sampled
 from bayesirt.inference.result import Fit
 from bayesirt.inference.sampling import Sampler
 from bayesirt.priors.prior import Prior
 from bayesirt.scoring.persons import score
+from bayesirt.spec.drawing import require_priors
 from bayesirt.spec.item_rows import in_range
 from bayesirt.teaching.influence import estimated_columns
 
@@ -59,6 +61,7 @@ def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> 
     -------
     Sensitivity
     """
+    require_priors(fit.setup.table)
     stated = {} if priors is None else dict(priors)
     guessed, table = estimated_columns(fit, "c"), fit.setup.table
 
@@ -77,7 +80,7 @@ def sensitivity(fit: Fit, priors: Mapping[str, Prior | float] | None = None) -> 
                 rows[at]._replace(prior=prior_for(name, rows[at].item), centre=-1, spread=-1)
             )
         setup = replace(fit.setup, table=replace(table, rows=tuple(rows)))
-        fits[name] = fit if tuple(rows) == table.rows else sampler.sample(setup)
+        fits[name] = fit if tuple(rows) == table.rows else sampled(setup, sampler)
 
     whole = fit.calibration.population.averaged().pooled()
     theta = whole.mean + whole.sd * np.linspace(-3, 3, 31)

@@ -18,7 +18,12 @@ from bayesirt.files import WriteError, write_whole
 
 _PACKAGE = Path(__file__).parents[2]
 # Beside the folders named kernels: the formulas, and the constants that compiled code reads.
-_ALSO_COMPILED = ("prob/formulas.py", "priors/distributions.py", "spec/constants.py")
+_ALSO_COMPILED = (
+    "prob/formulas.py",
+    "prob/forms.py",
+    "priors/distributions.py",
+    "spec/constants.py",
+)
 
 
 @cache

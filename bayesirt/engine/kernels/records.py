@@ -22,9 +22,12 @@ def numba_type(kind: type, fields: list[Any]) -> Any:
 
 
 # A field d_x receives the derivative of the log-likelihood with respect to the field x.
-ITEM = record("formula steps first_row first_step first_curve", "slope c d d_slope d_c d_d")
+ITEM = record("formula steps first_row first_step first_curve", "c d d_c d_d")
+STEP = record("", "loading intercept d_loading d_intercept")
 VALUE = record("", "value d_value")
-GROUP = record("", "mean sd d_mean d_sd")
+GROUP = record("", "mean sd mass d_mean d_sd")
+COMPONENT = record("", "share log_stretch stretch centre width d_log_stretch d_centre d_width")
+CELL = record("row column", "value")  # of a sparse matrix
 # A pattern multiplies the rows `factors[start:stop]`, over the chunks `low:high` of the grid.
 PATTERN = np.dtype(
     [("start", "u4"), ("stop", "u4"), *record("low high group long", "weight").descr], align=True
@@ -39,7 +42,7 @@ class Work(NamedTuple):
 
     Attributes
     ----------
-    items, steps, groups, coefficients : record arrays
+    items, steps, groups, coefficients, components : record arrays
         The parameters and their derivatives.
     patterns : record array
     factors : ndarray of int
@@ -61,6 +64,7 @@ class Work(NamedTuple):
     steps: Any
     groups: Any
     coefficients: Any
+    components: Any
     patterns: Any
     factors: Ints
     pairs: Ints
@@ -75,5 +79,5 @@ class Work(NamedTuple):
 
 
 WORK_TYPE = numba_type(
-    Work, [ITEM, VALUE, GROUP, VALUE, PATTERN, "u4", ("i4", 2), *[(float, 2)] * 8]
+    Work, [ITEM, STEP, GROUP, VALUE, COMPONENT, PATTERN, "u4", ("i4", 2), *[(float, 2)] * 8]
 )

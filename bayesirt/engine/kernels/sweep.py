@@ -148,7 +148,7 @@ def evaluate(work: Work, task: int, posteriors: Floats) -> float:
     first_group, tilted = first_product - len(groups), len(work.coefficients) > 0
     items, steps, theta = work.items, work.steps, along(points, THETA)
     tabulate_items(items, steps, theta, chunks, work.curves, table)
-    tabulate_groups(groups, points, table, first_group)
+    tabulate_groups(groups, work.components, points, table, first_group)
     value = 0.0
     if task != HELD:
         for at in range(len(pairs)):
@@ -171,7 +171,7 @@ def evaluate(work: Work, task: int, posteriors: Floats) -> float:
                 right[chunk] = right[chunk] + product[chunk]
     if task != VALUE_ONLY:
         pull_back_items(items, steps, theta, chunks, work.curves, table, counts, work.scratch)
-        pull_back_groups(groups, points, table, counts, first_group)
+        pull_back_groups(groups, work.components, points, table, counts, first_group)
         if tilted:
             pull_back_tilts(groups, work.coefficients, patterns, work.covariates, by_pattern)
     return value

@@ -5,21 +5,27 @@ from typing import Any
 from bayesirt.arrays import Floats
 from bayesirt.engine.kernels.compiling import inner
 from bayesirt.engine.kernels.simd import along, downward, exp, filled, larger, total
-from bayesirt.prob.formulas import (
-    ASYMPTOTIC,
-    FORMULAS,
-    GRADED,
-    asymptotic,
-    asymptotic_pullback,
-    graded,
-    graded_pullback,
-    partial_credit,
-    partial_credit_pullback,
-)
+from bayesirt.prob.formulas import FORMULAS
 
-for _formula in FORMULAS:
-    inner(_formula.prob)
-    inner(_formula.pullback)
+
+def _by_formula(functions: list[Any]) -> Any:
+    """Return compiled code that calls the function at a formula's index, and no other."""
+    if not functions:
+        return inner(lambda formula, *given: None)
+    index, last, earlier = len(functions) - 1, inner(functions[-1]), _by_formula(functions[:-1])
+
+    @inner
+    def call(formula: int, *given: Any) -> None:
+        if formula == index:
+            last(*given)
+        else:
+            earlier(formula, *given)
+
+    return call
+
+
+_probabilities = _by_formula([each.prob for each in FORMULAS])
+_pullback = _by_formula([each.pullback for each in FORMULAS])
 
 
 @inner
@@ -29,24 +35,19 @@ def tabulate_items(
     """Write each category's probability at so many chunks of abilities."""
     for j in range(len(items)):
         item = items[j]
-        m, first, slope, c, d = item.steps + 0, item.first_step, item.slope, item.c, item.d
+        m, first, c, d = item.steps + 0, item.first_step, item.c, item.d
         for v in range(m):
             up, down = along(curves, item.first_curve + v), along(curves, item.first_curve + m + v)
-            location = steps[first + v].value
+            loading, intercept = steps[first + v].loading, steps[first + v].intercept
             for chunk in range(chunks):
-                odds_against = exp(slope * (location - theta[chunk]))
+                odds_against = exp(-intercept - loading * theta[chunk])
                 passing = 1.0 / (1.0 + odds_against)
                 up[chunk], down[chunk] = passing, odds_against * passing
         for chunk in range(chunks):
             up = downward(curves, item.first_curve, chunk)
             down = downward(curves, item.first_curve + m, chunk)
             prob = downward(table, item.first_row, chunk)
-            if item.formula == ASYMPTOTIC:
-                asymptotic(m, up, down, c, d, prob)
-            elif item.formula == GRADED:
-                graded(m, up, down, c, d, prob)
-            else:
-                partial_credit(m, up, down, c, d, prob)
+            _probabilities(item.formula, m, up, down, c, d, prob)
 
 
 @inner
@@ -69,23 +70,22 @@ def pull_back_items(
             weight = along(scratch, k)
             for chunk in range(chunks):
                 weight[chunk] = count[chunk] / larger(prob[chunk], 1e-290)
-        by_c = by_d = by_slope = filled(0.0)
+        by_c = by_d = filled(0.0)
         for chunk in range(chunks):
             up = downward(curves, item.first_curve, chunk)
             down = downward(curves, item.first_curve + m, chunk)
             prob, weight = downward(table, item.first_row, chunk), downward(scratch, 0, chunk)
             gradient = downward(scratch, m + 1, chunk)
-            if item.formula == ASYMPTOTIC:
-                asymptotic_pullback(m, up, down, c, d, prob, weight, gradient)
-                by_c, by_d = by_c + gradient[1], by_d + gradient[2]
-            elif item.formula == GRADED:
-                graded_pullback(m, up, down, c, d, prob, weight, gradient)
-            else:
-                partial_credit_pullback(m, up, down, c, d, prob, weight, gradient)
+            gradient[m] = gradient[m + 1] = filled(0.0)  # for a formula with no asymptotes
+            _pullback(item.formula, m, up, down, c, d, prob, weight, gradient)
+            by_c, by_d = by_c + gradient[m], by_d + gradient[m + 1]
         for v in range(m):
-            step, gradient, by_logit = steps[first + v], along(scratch, m + 1 + v), filled(0.0)
+            gradient, by_logit, by_loading = along(scratch, m + 1 + v), filled(0.0), filled(0.0)
             for chunk in range(chunks):
                 by_logit = by_logit + gradient[chunk]
-                by_slope = by_slope + gradient[chunk] * (theta[chunk] - step.value)
-            step.d_value = -item.slope * total(by_logit)
-        item.d_slope, item.d_c, item.d_d = total(by_slope), total(by_c), total(by_d)
+                by_loading = by_loading + gradient[chunk] * theta[chunk]
+            steps[first + v].d_loading, steps[first + v].d_intercept = (
+                total(by_loading),
+                total(by_logit),
+            )
+        item.d_c, item.d_d = total(by_c), total(by_d)

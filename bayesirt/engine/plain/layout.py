@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from bayesirt.arrays import Floats, Ints
-from bayesirt.engine.plain.kernels.records import CELL, DERIVED, FIXED, ROW, SPAN
+from bayesirt.engine.density import SHARED, Evaluator
+from bayesirt.engine.kernels.records import CELL
+from bayesirt.engine.plain.kernels.callback import log_density
+from bayesirt.engine.plain.kernels.records import DERIVED, FIXED, ROW, SPAN, Model
 from bayesirt.priors.distributions import LogDensity
 from bayesirt.prob.formulas import GRADED, PARTIAL_CREDIT
 from bayesirt.spec.constants import D_ASYMPTOTE, FIRST_B, A, C
 from bayesirt.spec.parameters import ParameterTable
 from bayesirt.spec.setup import Setup
 from bayesirt.spec.takers import ability_of_takers, loosening
-
-SHARED, ABILITY = -1, -2
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,28 +29,32 @@ class Layout:
     rows, spans, takers : record arrays
     block : ndarray of int
         For each coordinate, the item whose curvature it shares, or SHARED, or ABILITY.
+    group_slots : int
+        How many of the groups' means and SDs are free.
     """
 
     rows: Any
     spans: Any
     takers: Any
     block: Ints
+    group_slots: int
 
     @property
     def size(self) -> int:
         """The number of coordinates."""
         return len(self.block)
 
-    def with_spreads_held(self) -> Layout:
-        """Tighten the priors of pooled spreads, so that the items shrink one by a quarter at most.
+    @property
+    def population_slots(self) -> Ints:
+        """The coordinates of the groups' means and SDs."""
+        return np.flatnonzero(self.block == SHARED)[: self.group_slots]
 
-        The joint mode lies where a spread is near zero and the items are alike. The posterior's
-        mass does not, and a frame made there is useless for sampling.
-        """
-        rows = self.rows.copy()
-        spreads, members = np.unique(rows["spread"][rows["spread"] >= 0], return_counts=True)
-        rows["scale"][spreads] = np.minimum(rows["scale"][spreads], 0.5 / np.sqrt(members))
-        return replace(self, rows=rows)
+    def evaluator(self, table: ParameterTable, *, explicit: bool) -> Evaluator:
+        """Return the compiled density, with records of its own."""
+        model = Model(self.rows.copy(), self.spans.copy(), self.takers)
+        return Evaluator(
+            log_density(explicit=explicit).address, model, model.rows["value"], table.signs
+        )
 
     def at_rest(self, mean: Floats, sd: Floats) -> Layout:
         """Keep the items' coordinates about these means and SDs, as the population moves."""
@@ -92,7 +97,6 @@ def lay_out(setup: Setup) -> Layout:
         LogDensity._fields, zip(*(row.log_density for row in table.rows), strict=True), strict=True
     ):
         rows[name] = column
-    rows["centre"], rows["spread"] = np.array([(row.centre, row.spread) for row in table.rows]).T
     rows["relative"] = [row.relative for row in table.rows]
     spans["relative"] = np.add.reduceat(rows["relative"], spans["first"]) > 0
     spans["loosening"], spans["room"] = loosening(table)
@@ -122,10 +126,9 @@ def lay_out(setup: Setup) -> Layout:
     rows["unit"][coefficients] /= [term.spread for term in table.layout.terms]
 
     item = np.searchsorted(table.first, np.arange(len(rows)), side="right") - 1
-    b = table.first[:-1] + FIRST_B
-    copied = (rows["centre"][b] >= 0) & (rows["spread"][b] < 0)  # one item, as another group's
-    block = np.append(np.where(copied, item[rows["centre"][b]], np.arange(len(b))), SHARED)
-    return Layout(rows, spans, _lay_out_takers(table, spans), block[item[sampled]])
+    block = np.append(np.arange(len(table.items)), SHARED)[item[sampled]]
+    of_groups = table.column[table.population_rows[: 2 * len(table.layout.groups)]] >= 0
+    return Layout(rows, spans, _lay_out_takers(table, spans), block, int(of_groups.sum()))
 
 
 def first_position(setup: Setup, layout: Layout) -> Floats:
@@ -145,7 +148,7 @@ def first_position(setup: Setup, layout: Layout) -> Floats:
             levels = np.append(levels.mean(), levels.mean() - levels)
         position[first + C], position[first + D_ASYMPTOTE] = -1.0, -1.5
         position[first + FIRST_B : table.first[at + 1]] = levels
-    scales = np.array([row.range == (0, np.inf) or row.name.startswith("a_") for row in table.rows])
+    scales = np.array([row.range == (0, np.inf) for row in table.rows])
     typical = np.ones(len(rows))
     (origin, unit), slopes = table.rough, table.first[:-1] + A
     typical[slopes] /= table.item_D * unit

@@ -9,10 +9,12 @@ from bayesirt.data.findings import against_the_rest, clearly_opposed, enough_res
 from bayesirt.engine.grids import likelihood_of
 from bayesirt.engine.likelihood import moments
 from bayesirt.engine.patterns import distinct_persons, unmerged
-from bayesirt.engine.search import Start, first_peak
+from bayesirt.engine.plain.search import first_peak
+from bayesirt.engine.search import Start
 from bayesirt.errors import warn
 from bayesirt.priors.defaults import default_prior, flat_prior
 from bayesirt.prob.curves import TINY
+from bayesirt.prob.families import SLOPE
 from bayesirt.spec.constants import FIRST_B, A
 from bayesirt.spec.parameters import ParameterTable
 from bayesirt.spec.setup import Setup
@@ -28,7 +30,7 @@ def oriented(setup: Setup) -> Start:
     start = first_peak(setup)
     if setup.backwards is not None or not setup.table.free_rows:
         return start
-    open_signs = _open_signs(setup.table)
+    open_signs = open_signs_of(setup.table)
     mirrored, backwards = np.zeros(len(open_signs), bool), _backwards(start)
     if open_signs.all() and 2 * backwards.sum() > len(backwards):
         backwards = ~backwards  # the majority says which way is up
@@ -36,7 +38,7 @@ def oriented(setup: Setup) -> Start:
         if np.array_equal(mirrored, backwards & open_signs):
             break
         mirrored = backwards & open_signs
-        start = first_peak(replace(setup, table=_with_mirrors(setup.table, mirrored)))
+        start = first_peak(replace(setup, table=with_mirrors(setup.table, mirrored)))
         backwards = _backwards(start)
     named = mirrored | (backwards & ~open_signs & (setup.table.fixed[setup.table.first[:-1]] >= 0))
     items = [setup.table.items[at] for at in np.flatnonzero(named)]
@@ -48,20 +50,21 @@ def oriented(setup: Setup) -> Start:
     )
 
 
-def _open_signs(table: ParameterTable) -> Bools:
+def open_signs_of(table: ParameterTable) -> Bools:
     """Tell for each item whether its steps are free and its slope's prior is ours to mirror."""
-    flat = flat_prior("a", table.D, 0, table.rough)
+    flat = flat_prior(SLOPE, table.D, table.rough)
     slopes, steps = ([table.rows[at] for at in table.first[:-1] + row] for row in (A, FIRST_B))
     return np.array(
         [(a.relative or a.prior == flat) and b.free for a, b in zip(slopes, steps, strict=True)]
     )
 
 
-def _with_mirrors(table: ParameterTable, mirrored: Bools) -> ParameterTable:
+def with_mirrors(table: ParameterTable, mirrored: Bools) -> ParameterTable:
+    """Let these items' slopes be negative."""
     rows = list(table.rows)
     for at in table.first[:-1][mirrored] + A:
         if rows[at].centre >= 0:  # it is not one of the items that pooling learns from
-            rows[at] = rows[at]._replace(prior=default_prior("a"), centre=-1, spread=-1)
+            rows[at] = rows[at]._replace(prior=default_prior(SLOPE), centre=-1, spread=-1)
         rows[at] = rows[at]._replace(mirrored=True)
     return replace(table, rows=tuple(rows))
 

@@ -16,27 +16,30 @@ import xarray as xr
 
 from bayesirt.arrays import Floats
 from bayesirt.checksum import checksum_of, has_checksum, is_intact
+from bayesirt.data.facets import Facets
 from bayesirt.data.findings import reversed_items
 from bayesirt.data.responses import Responses
 from bayesirt.errors import InputError
 from bayesirt.files import write_whole
 from bayesirt.inference.diagnostics import Diagnostics
 from bayesirt.inference.saving.format_1 import described_as_format_2, part_offsets_from_asymptotes
-from bayesirt.inference.saving.format_2 import require_no_holes
+from bayesirt.inference.saving.format_2 import CURVES_OF_FORMAT_2, require_no_holes
 from bayesirt.inference.saving.persons import person_groups, persons_in
 from bayesirt.inference.tree import SAMPLE, draws_tree
 from bayesirt.priors.defaults import RoughScale
 from bayesirt.priors.prior import Prior
 from bayesirt.prob.calibration import Reference
-from bayesirt.prob.population import Population
+from bayesirt.prob.curves import Curves
+from bayesirt.prob.population import Population, Term
 from bayesirt.spec.labelling import variables
-from bayesirt.spec.parameters import Parameter, ParameterTable
+from bayesirt.spec.parameters import Features, ParameterTable
+from bayesirt.spec.rows import Modelled, Parameter
 from bayesirt.spec.setup import Setup
 from bayesirt.spec.takers import takers_of
 
 FORMAT_VERSION = 3
 _OWN_GROUPS = ("model", "responses", "facts")
-_CURVES = ("slope", "steps", "c", "d")
+_CURVES = ("loadings", "intercepts", "c", "d")
 
 
 class Stored(NamedTuple):
@@ -82,7 +85,7 @@ def write_fit(stored: Stored, idata: xr.DataTree, path: str | os.PathLike[str]) 
     if stored.sampled is not None:
         numbers["sampled"] = ((*SAMPLE, "parameter"), stored.sampled)
     for name in () if setup.held_draws is None else _CURVES:
-        along = "held_step" if name == "steps" else "held_item"
+        along = "held_item" if name in "cd" else "held_step"
         numbers[f"held_{name}"] = (("held_draw", along), getattr(setup.held_draws, name))
     groups["model"] = xr.Dataset({"description": json.dumps(description), **mixing, **numbers})
     tree = xr.DataTree.from_dict(groups | person_groups(setup))
@@ -103,6 +106,9 @@ def _describe_table(table: ParameterTable) -> dict[str, Any]:
         ],
         "population": table.population(table.fixed).to_dict(),
         "rough": table.rough,
+        "facets": table.facets,
+        "features": table.features,
+        "own_coords": table.own_coords,
     }
 
 
@@ -111,9 +117,21 @@ def _rebuild_table(described: dict[str, Any], takers: Floats) -> ParameterTable:
     for row in described["parameters"]:
         prior = row.pop("prior")
         prior = Prior(prior.pop("distribution"), **prior) if isinstance(prior, dict) else prior
-        rows.append(Parameter(prior=prior, **row))
+        rows.append(Parameter(prior=Modelled(*prior) if isinstance(prior, list) else prior, **row))
     layout, rough = Population.from_dict(described["population"]), RoughScale(*described["rough"])
-    return ParameterTable(described["families"], described["D"], tuple(rows), layout, takers, rough)
+    facets, features = described.get("facets"), described.get("features")
+    return ParameterTable(
+        described["families"],
+        described["D"],
+        tuple(rows),
+        layout,
+        takers,
+        rough,
+        facets and Facets(tuple(facets[0]), {k: tuple(each) for k, each in facets[1].items()}),
+        features
+        and Features(tuple(Term._make([*t[:4], tuple(t[4])]) for t in features[0]), features[1]),
+        described.get("own_coords", {}),
+    )
 
 
 def read_fit(path: str | os.PathLike[str]) -> tuple[Stored, xr.DataTree]:
@@ -151,6 +169,7 @@ def _rebuild(tree: Any, version: int) -> Stored:
         described = described_as_format_2(described)
     data, weights, design = persons_in(tree, described, version)
     table = _rebuild_table(described, model["takers"].values if version > 1 else np.zeros(0))
+    data = replace(data, facets=table.facets)
     _check_indices(data, table)
     if version == 1:
         members = table.layout.membership(data.facts)
@@ -168,10 +187,11 @@ def _rebuild(tree: Any, version: int) -> Stored:
         inherited=described["inherited"] and Reference(*described["inherited"]),
         backwards=tuple(described["backwards"] if version > 1 else reversed_items(data)),
     )
-    if "held_slope" in model:
+    if "held_c" in model:
         shapes = table.curves(table.fixed).subset(setup.held_positions)
-        draws = replace(shapes, **{name: model[f"held_{name}"].values for name in _CURVES})
-        setup = replace(setup, held_draws=draws)
+        make, names = (Curves, _CURVES) if version > 2 else (Curves.located, CURVES_OF_FORMAT_2)
+        parts = (model[f"held_{name}"].values for name in names)
+        setup = replace(setup, held_draws=make(shapes.formula, shapes.categories, *parts))
 
     posterior = tree["posterior"]
     values = np.empty((*(posterior.sizes[name] for name in SAMPLE), len(table.free)))
@@ -191,7 +211,7 @@ def _rebuild(tree: Any, version: int) -> Stored:
 def _check_indices(data: Responses, table: ParameterTable) -> None:
     """Compiled code trusts these arrays, so a damaged file must not get that far."""
     sound = (
-        np.array_equal(data.categories, table.categories)
+        np.array_equal(data.categories, table.categories[table.source])
         and (len(data.start), data.start[0], data.start[-1]) == (len(data) + 1, 0, len(data.score))
         and data.answered.min(initial=0) >= 0
         and np.all((data.score >= 0) & (data.score < data.categories.astype(np.int8)[data.item]))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+CURVES_OF_FORMAT_2 = ("slope", "steps", "c", "d")  # of the anchors' draws
 _SECTOR = bytes(512)
 
 

@@ -13,9 +13,9 @@ from typing import Any
 from bayesirt.arrays import Floats
 from bayesirt.engine.kernels.compiling import inner
 from bayesirt.engine.plain.kernels.records import DERIVED
-from bayesirt.spec.constants import D_ASYMPTOTE, FIRST_B, LOGISTIC_VARIANCE, A, C
+from bayesirt.spec.constants import D_ASYMPTOTE, FIRST_B, LOGISTIC_VARIANCE, SHEAR, SHEAR_END, A, C
 
-_SHEAR, _SHEAR_END, _PULL = 0.7, 0.02, 0.15  # see `_place_slope`; these change only the speed
+_PULL = 0.15  # see `_place_slope`; it changes only the speed
 
 
 @inner
@@ -83,8 +83,8 @@ def _place_slope(span: Any, rows: Any, position: Floats) -> float:
     x, a.level = position[a.slot], 0.0
     if c.slot >= 0:
         odds = math.exp(position[c.slot])
-        x += _SHEAR * math.log((1 + odds) / (1 + _SHEAR_END * odds))
-        span.shear = _SHEAR * (1 / (1 + _SHEAR_END * odds) - 1 / (1 + odds))
+        x += SHEAR * math.log((1 + odds) / (1 + SHEAR_END * odds))
+        span.shear = SHEAR * (1 / (1 + SHEAR_END * odds) - 1 / (1 + odds))
     elif a.relative and d.slot < 0:
         a.level = _PULL * math.exp(-2 * x)
         return place(a, x - a.level - span.log_unit) + math.log(1 + 2 * a.level)

@@ -50,16 +50,6 @@ def add_log_prior(rows: Any) -> float:
         if row.shape == NONE:
             continue
         linked, rate = _linked(row.link, x)
-        location, centre_rate = (
-            _linked(row.link, rows[row.centre].stated) if row.centre >= 0 else (row.location, 0.0)
-        )
-        scale = rows[row.spread].stated if row.spread >= 0 else row.scale
-        z = (linked - location) / scale
-        height, slope = _bell(row.shape, row.nu, z)
-        value, row.d_stated = value + height, row.d_stated + slope / scale * rate
-        if row.centre >= 0:
-            rows[row.centre].d_stated -= slope / scale * centre_rate
-        if row.spread >= 0:
-            value -= math.log(scale)
-            rows[row.spread].d_stated -= (slope * z + 1) / scale
+        height, slope = _bell(row.shape, row.nu, (linked - row.location) / row.scale)
+        value, row.d_stated = value + height, row.d_stated + slope / row.scale * rate
     return value

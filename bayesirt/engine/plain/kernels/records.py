@@ -2,15 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from bayesirt.arrays import Floats
-from bayesirt.engine.kernels.records import numba_type, record
+from bayesirt.engine.kernels.records import CELL, numba_type, record
 
 FIXED, DERIVED = -1, -2  # slots of rows that have no coordinate of their own
 
 # A row of the parameter table: its coordinate, its prior's kernel, and its current state. `stated`
 # is the quantity that has the prior: the value itself, or u or t if the row is `relative`.
 ROW = record(
-    "slot shape link centre spread relative",
+    "slot shape link relative",
     "lower upper log_x log_1mx linear inverse location scale nu middle unit "
     "value d_value stated d_stated apart level rate bend",
 )
@@ -23,31 +22,14 @@ SPAN = record(
     "D room loosening squares factor shear above_c below_d "
     "base_mean base_log_sd mean log_sd sd d_mean d_log_sd origin log_unit unit",
 )
-CELL = record("row column", "value")
-
-WHITE, POSITION, D_POSITION = range(3)  # rows of `Model.vectors`
-TASK, JACOBIAN, STEEPEST = range(3)  # `Model.settings`; the last has an entry for each grid
 
 
 class Model(NamedTuple):
-    """The parameter table, and the linear map from whitened to plain coordinates.
-
-    The position is ``origin + blocks @ (x + directions.T @ (stretches * (directions @ x)))``.
-    `takers` holds the weight that each free row of the population has for each item.
-    """
+    """The parameter table. `takers` weighs the population's free rows for each item."""
 
     rows: Any
     spans: Any
     takers: Any
-    origin: Floats
-    blocks: Any
-    directions: Floats
-    stretches: Floats
-    vectors: Floats
-    settings: Floats
-    no_posteriors: Floats
 
 
-MODEL_TYPE = numba_type(
-    Model, [ROW, SPAN, CELL, float, CELL, (float, 2), float, (float, 2), float, (float, 2)]
-)
+MODEL_TYPE = numba_type(Model, [ROW, SPAN, CELL])

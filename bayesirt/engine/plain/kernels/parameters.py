@@ -1,14 +1,12 @@
-"""The log posterior and its gradient, from whitened coordinates to the likelihood and back."""
+"""From coordinates to the likelihood's parameters, and back with the log prior."""
 
 from typing import Any
 
-from bayesirt.arrays import Floats
+from bayesirt.engine.kernels.callback import D_POSITION, JACOBIAN, POSITION, Map
 from bayesirt.engine.kernels.compiling import inner
-from bayesirt.engine.kernels.records import Work
-from bayesirt.engine.kernels.simd import WIDTH, along, filled, total
 from bayesirt.engine.plain.kernels.coordinates import constrain_item, place, pull_back_item
 from bayesirt.engine.plain.kernels.log_prior import add_log_prior
-from bayesirt.engine.plain.kernels.records import D_POSITION, POSITION, WHITE, Model
+from bayesirt.engine.plain.kernels.records import Model
 from bayesirt.engine.plain.kernels.takers import (
     place_takers,
     pull_back_stated,
@@ -19,37 +17,21 @@ from bayesirt.spec.constants import D_ASYMPTOTE, FIRST_B, A, C
 
 
 @inner
-def _stretch_white(directions: Floats, stretches: Floats, vectors: Floats) -> None:
-    """Stretch the white vector along the directions. They are orthogonal, so order is free."""
-    white, chunks = along(vectors, WHITE), vectors.shape[1] // WIDTH
-    for k in range(len(stretches)):
-        direction, dot = along(directions, k), filled(0.0)
-        for chunk in range(chunks):
-            dot = dot + direction[chunk] * white[chunk]
-        extra = total(dot) * stretches[k]
-        for chunk in range(chunks):
-            white[chunk] = white[chunk] + extra * direction[chunk]
-
-
-@inner
 def _first_global(spans: Any) -> int:
     last = spans[len(spans) - 1]
     return last.first + FIRST_B + last.locations + last.offsets  # type: ignore[no-any-return]
 
 
 @inner
-def set_parameters(x: Any, model: Model, work: Work) -> float:
-    """Write the parameters that x stands for to the model and the work. Return the log Jacobian."""
-    rows, spans, vectors, blocks = model.rows, model.spans, model.vectors, model.blocks
-    position = vectors[POSITION]
-    for at in range(len(model.origin), vectors.shape[1]):
-        vectors[WHITE, at] = 0.0  # a divergence may have left NaN in the padding
-    for at in range(len(model.origin)):
-        vectors[WHITE, at], position[at] = x[at], model.origin[at]
-    _stretch_white(model.directions, model.stretches, vectors)
-    for at in range(len(blocks)):
-        position[blocks[at].row] += blocks[at].value * vectors[WHITE, blocks[at].column]
+def _location(span: Any, rows: Any, v: int) -> float:
+    b = span.first + FIRST_B
+    return rows[b].value - rows[b + 1 + v].value if span.offsets else rows[b + v].value  # type: ignore[no-any-return]
 
+
+@inner
+def set_parameters(map: Map, model: Model, work: Any) -> float:
+    """Write the position's parameters to the model and the work. Return the log Jacobian."""
+    rows, spans, position = model.rows, model.spans, map.vectors[POSITION]
     log_jacobian, mean, groups = 0.0, _first_global(spans), len(work.groups)
     for at in range(mean, len(rows)):
         if rows[at].slot >= 0:
@@ -59,12 +41,11 @@ def set_parameters(x: Any, model: Model, work: Work) -> float:
     for j in range(len(spans)):
         span, item = spans[j], work.items[j]
         log_jacobian += constrain_item(span, rows, position)
-        b = span.first + FIRST_B
-        item.slope = span.D * rows[span.first + A].value
+        slope = span.D * rows[span.first + A].value
         item.c, item.d = rows[span.first + C].value, rows[span.first + D_ASYMPTOTE].value
         for v in range(item.steps):
-            step = rows[b].value - rows[b + 1 + v].value if span.offsets else rows[b + v].value
-            work.steps[item.first_step + v].value = step
+            step = work.steps[item.first_step + v]
+            step.loading, step.intercept = slope, -slope * _location(span, rows, v)
     for g in range(groups):
         work.groups[g].mean, work.groups[g].sd = rows[mean + g].value, rows[mean + groups + g].value
     for k in range(len(work.coefficients)):
@@ -73,18 +54,20 @@ def set_parameters(x: Any, model: Model, work: Work) -> float:
 
 
 @inner
-def pull_back(gradient: Any, jacobian: float, model: Model, work: Work) -> float:
-    """Write the gradient for x, given the likelihood's derivatives. Return the log prior."""
-    rows, spans, vectors, blocks = model.rows, model.spans, model.vectors, model.blocks
+def pull_back(map: Map, model: Model, work: Any) -> float:
+    """Write the position's gradient, given the likelihood's derivatives. Return the log prior."""
+    rows, spans, vectors, jacobian = model.rows, model.spans, map.vectors, map.settings[JACOBIAN]
     for at in range(len(rows)):
         rows[at].stated, rows[at].d_stated, rows[at].d_value = rows[at].value, 0.0, 0.0
     for j in range(len(spans)):
         span, item = spans[j], work.items[j]
         b = span.first + FIRST_B
-        rows[span.first + A].d_value = span.D * item.d_slope
         rows[span.first + C].d_value, rows[span.first + D_ASYMPTOTE].d_value = item.d_c, item.d_d
         for v in range(item.steps):
-            by_step = work.steps[item.first_step + v].d_value
+            step = work.steps[item.first_step + v]
+            by_slope = step.d_loading - _location(span, rows, v) * step.d_intercept
+            rows[span.first + A].d_value += span.D * by_slope
+            by_step = -step.loading * step.d_intercept
             rows[b if span.offsets else b + v].d_value += by_step
             if span.offsets:
                 rows[b + 1 + v].d_value = -by_step
@@ -112,11 +95,4 @@ def pull_back(gradient: Any, jacobian: float, model: Model, work: Work) -> float
     for at in range(mean, len(rows)):
         if rows[at].slot >= 0:
             by_position[rows[at].slot] = rows[at].d_value * rows[at].rate + jacobian * rows[at].bend
-    for at in range(len(model.origin)):
-        vectors[WHITE, at] = 0.0
-    for at in range(len(blocks)):
-        vectors[WHITE, blocks[at].column] += blocks[at].value * by_position[blocks[at].row]
-    _stretch_white(model.directions, model.stretches, vectors)
-    for at in range(len(model.origin)):
-        gradient[at] = vectors[WHITE, at]
     return log_prior

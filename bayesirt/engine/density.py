@@ -1,11 +1,11 @@
-"""The compiled posterior density of a setup, as Python functions."""
+"""A compiled log posterior, under a whitening, as Python functions."""
 
 from __future__ import annotations
 
 import ctypes
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -13,21 +13,32 @@ from scipy.sparse.linalg import spsolve
 
 from bayesirt.arrays import Floats, Ints
 from bayesirt.data.responses import Responses
+from bayesirt.engine.by_response import by_response
+from bayesirt.engine.kernels.callback import (
+    CONSTRAIN,
+    POSITION,
+    TASK,
+    Map,
+    blank_description,
+    describe,
+)
+from bayesirt.engine.kernels.records import CELL
 from bayesirt.engine.kernels.simd import WIDTH, aligned_zeros
 from bayesirt.engine.kernels.sweep import GRADIENT
 from bayesirt.engine.likelihood import NO_POSTERIORS, Grid, workspace
 from bayesirt.engine.patterns import Patterns
-from bayesirt.engine.plain.explicit import explicit_workspace
-from bayesirt.engine.plain.kernels.callback import (
-    CONSTRAIN,
-    blank_description,
-    describe,
-    log_density,
-)
-from bayesirt.engine.plain.kernels.records import CELL, POSITION, TASK, Model
-from bayesirt.engine.plain.layout import Layout
 from bayesirt.spec.parameters import ParameterTable
 
+SHARED, ABILITY = -1, -2  # blocks of coordinates, beside the items'
+_OF_ALL_RUNGS = (
+    "items",
+    "steps",
+    "groups",
+    "coefficients",
+    "components",
+    "covariates",
+    "by_pattern",
+)
 _C_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 4)
 
 
@@ -69,6 +80,43 @@ class Whitening(NamedTuple):
         return x + self.directions.T @ ((1 / self.scales - 1) * (self.directions @ x))
 
 
+class Evaluator(NamedTuple):
+    """One thread's means to call a compiled density.
+
+    Attributes
+    ----------
+    address : int
+        Of the C function.
+    record : NamedTuple
+        Its own arrays.
+    values, signs : ndarray
+        Their product is the value of each row of the parameter table, after a call.
+    others : ndarray
+        Whatever else is to be kept of each draw.
+    """
+
+    address: int
+    record: Any
+    values: Floats
+    signs: Floats | float = 1
+    others: Floats = np.zeros(0)
+
+
+class Coordinates(Protocol):
+    """Unconstrained coordinates of a model: the plain case's, or a PyMC model's."""
+
+    @property
+    def block(self) -> Ints:
+        """For each coordinate, the item whose curvature it shares, or SHARED, or ABILITY."""
+
+    @property
+    def population_slots(self) -> Ints:
+        """The coordinates that may move a whole population."""
+
+    def evaluator(self, table: ParameterTable, *, explicit: bool) -> Evaluator:
+        """Return the compiled density, with records of its own."""
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """A model and its compressed data, on a grid.
@@ -78,7 +126,7 @@ class Target:
     """
 
     table: ParameterTable
-    layout: Layout
+    layout: Coordinates
     patterns: Patterns
     grid: Grid
     explicit: Responses | None = None
@@ -99,25 +147,24 @@ class Density:
     def __init__(
         self, target: Target, whitening: Whitening | None = None, jacobian: float = 1.0
     ) -> None:
-        layout, table = target.layout, target.table
-        shapes = table.curves(np.zeros(len(layout.rows)))
-        self.layout, self.size, self.rough = layout, layout.size, table.rough
-        rungs, groups = target.grid.ladder(), len(table.layout.groups)
-        self.address = log_density(explicit=target.explicit is not None).address
-        self.description = blank_description(len(rungs))
-        if target.explicit is None:
-            works = [workspace(target.patterns, grid, shapes, groups) for grid in rungs]
+        table, self.layout, explicit = target.table, target.layout, target.explicit
+        shapes, rungs = table.curves(table.fixed), target.grid.ladder()
+        self.size, self.rough = len(self.layout.block), table.rough
+        self._evaluator = self.layout.evaluator(table, explicit=explicit is not None)
+        self.address, self.others = self._evaluator.address, self._evaluator.others
+        self._works: list[Any]
+        if explicit is None:
+            works = [workspace(target.patterns, grid, shapes, table.layout) for grid in rungs]
+            shared = {name: getattr(works[0], name) for name in _OF_ALL_RUNGS}
+            self._works = [work._replace(**shared) for work in works]
         else:
-            works = [explicit_workspace(target.explicit, target.patterns.members, shapes, groups)]
-        shared = ("items", "steps", "groups", "coefficients", "covariates", "by_pattern")
-        self._works = [work._replace(**{n: getattr(works[0], n) for n in shared}) for work in works]
-        self._rows, self._signs = layout.rows.copy(), table.signs
+            self._works = [by_response(explicit, target.patterns.members, shapes, table.layout)]
+        arrays = len(Map._fields) + len(self._evaluator.record) + len(self._works[0])
+        self.description = blank_description(len(rungs), arrays)
         self._settings = np.array([GRADIENT, jacobian, *(grid.steepest for grid in rungs)], float)
         self._x, self._gradient, self._value = np.zeros(self.size), np.zeros(self.size), np.zeros(1)
-        arrays = (self._x, self._gradient, self._value, self.description)
-        self._call = partial(
-            _C_SIGNATURE(self.address), self.size, *(a.ctypes.data for a in arrays)
-        )
+        given = (self._x, self._gradient, self._value, self.description)
+        self._call = partial(_C_SIGNATURE(self.address), self.size, *(a.ctypes.data for a in given))
         self.use(whitening or Whitening.plain(np.zeros(self.size)))
 
     def use(self, whitening: Whitening) -> None:
@@ -125,16 +172,16 @@ class Density:
         padded = -(-self.size // WIDTH) * WIDTH
         directions = aligned_zeros(len(whitening.scales), padded)
         directions[:, : self.size] = whitening.directions
-        self._model = Model(
-            self._rows, self.layout.spans.copy(), self.layout.takers, whitening.origin, whitening.blocks,
-            directions, whitening.scales - 1, aligned_zeros(3, padded), self._settings, NO_POSTERIORS,
+        self._map = Map(
+            whitening.origin, whitening.blocks, directions, whitening.scales - 1,
+            aligned_zeros(3, padded), self._settings, NO_POSTERIORS,
         )  # fmt: skip
         for rung, work in enumerate(self._works):
-            describe(self.description, rung, (self._model, work))
+            describe(self.description, rung, (self._map, self._evaluator.record, work))
 
     def hold(self, rows: Ints, values: Floats) -> None:
         """Give fixed rows other values."""
-        self._rows["value"][rows] = values
+        self._evaluator.values[rows] = values
 
     def _run(self, x: Floats, task: int) -> None:
         self._x[:], self._settings[TASK] = x, task
@@ -149,7 +196,7 @@ class Density:
     def values(self, x: Floats) -> Floats:
         """Return the value of each row of the parameter table."""
         self._run(x, CONSTRAIN)
-        return self._rows["value"] * self._signs  # type: ignore[no-any-return]
+        return self._evaluator.values * self._evaluator.signs
 
     def values_at(self, position: Floats) -> Floats:
         """Change to the plain whitening at a position, and return the `values` there."""
@@ -159,4 +206,4 @@ class Density:
     def position(self, x: Floats) -> Floats:
         """Return the plain coordinates."""
         self._run(x, CONSTRAIN)
-        return self._model.vectors[POSITION, : self.size].copy()
+        return self._map.vectors[POSITION, : self.size].copy()

@@ -1,0 +1,1 @@
+"""The density of a PyMC model, whose compiled graph is wired to the likelihood."""

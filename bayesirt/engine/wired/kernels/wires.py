@@ -1,0 +1,103 @@
+"""From the parameter table's values to the likelihood's parameters, and back."""
+
+import math
+from typing import Any, NamedTuple
+
+from bayesirt.arrays import Floats
+from bayesirt.engine.kernels.compiling import entry, inner
+from bayesirt.engine.kernels.records import CELL, Work, numba_type
+from bayesirt.engine.kernels.sweep import GRADIENT, evaluate
+from bayesirt.prob.formulas import GRADED
+
+
+class Wires(NamedTuple):
+    """The linear map ``quantities = cells @ values``, with room for its derivatives.
+
+    The quantities are each step's loading, location and intercept; each item's c and d; each
+    group's mean and SD; the coefficients; and the components' log stretches.
+    """
+
+    cells: Any
+    values: Floats
+    d_values: Floats
+    quantities: Floats
+    d_quantities: Floats
+
+
+WIRES_TYPE = numba_type(Wires, [CELL, *[float] * 4])
+
+
+@inner
+def wire(wires: Wires, work: Any) -> None:
+    """Write the likelihood's parameters."""
+    q, cells, at = wires.quantities, wires.cells, 0
+    for k in range(len(q)):
+        q[k] = 0.0
+    for k in range(len(cells)):
+        q[cells[k].row] += cells[k].value * wires.values[cells[k].column]
+    for step in work.steps:
+        step.loading, step.intercept, at = q[at], q[at + 2] - q[at] * q[at + 1], at + 3
+    for item in work.items:
+        item.c, item.d, at = q[at], q[at + 1], at + 2
+    for group in work.groups:
+        group.mean, group.sd, at = q[at], q[at + 1], at + 2
+    for coefficient in work.coefficients:
+        coefficient.value, at = q[at], at + 1
+    for component in work.components:
+        component.log_stretch, at = q[at], at + 1
+
+
+@inner
+def pull_back_wires(wires: Wires, work: Any) -> None:
+    """Write the likelihood's derivatives for the table's values."""
+    q, d, cells, at = wires.quantities, wires.d_quantities, wires.cells, 0
+    for step in work.steps:
+        d[at] = step.d_loading - q[at + 1] * step.d_intercept
+        d[at + 1], d[at + 2], at = -q[at] * step.d_intercept, step.d_intercept, at + 3
+    for item in work.items:
+        d[at], d[at + 1], at = item.d_c, item.d_d, at + 2
+    for group in work.groups:
+        d[at], d[at + 1], at = group.d_mean, group.d_sd, at + 2
+    for coefficient in work.coefficients:
+        d[at], at = coefficient.d_value, at + 1
+    for component in work.components:
+        d[at], at = component.d_log_stretch, at + 1
+    for k in range(len(wires.d_values)):
+        wires.d_values[k] = 0.0
+    for k in range(len(cells)):
+        wires.d_values[cells[k].column] += cells[k].value * d[cells[k].row]
+
+
+@inner
+def sound(work: Any) -> bool:
+    """Tell whether the parameters give probabilities at all, which a user's need not."""
+    for item in work.items:
+        if not 0 <= item.c <= item.d <= 1:
+            return False
+        for v in range(
+            item.first_step + 1, item.first_step + item.steps * (item.formula == GRADED)
+        ):
+            if not work.steps[v].intercept < work.steps[v - 1].intercept:
+                return False
+    for group in work.groups:  # noqa: SIM110
+        if not group.sd > 0:
+            return False
+    return True
+
+
+@entry
+def wired_extent(wires: Wires, work: Work) -> tuple[float, float]:
+    """Write the parameters. Return the largest loading and the length of all, or NaN if unsound."""
+    wire(wires, work)
+    steepest = squares = 0.0
+    for step in work.steps:
+        steepest, squares = max(steepest, abs(step.loading)), squares + step.loading**2
+    return steepest, squares**0.5 if sound(work) else math.nan
+
+
+@entry
+def wired_gradient(wires: Wires, work: Work, no_posteriors: Floats) -> None:
+    """Write each pattern's log-likelihood, and the derivatives of their weighted sum."""
+    wire(wires, work)
+    evaluate(work, GRADIENT, no_posteriors)
+    pull_back_wires(wires, work)

@@ -1,0 +1,139 @@
+"""The marginal likelihood at any values, for PyMC's own samplers, which choose no grid."""
+
+import hashlib
+import math
+import threading
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from bayesirt.arrays import Floats
+from bayesirt.engine.grids import REACH, RESOLVED_SLOPE
+from bayesirt.engine.kernels import records
+from bayesirt.engine.kernels.simd import WIDTH
+from bayesirt.engine.likelihood import MOST_CHUNKS, NO_POSTERIORS, Grid, workspace
+from bayesirt.engine.patterns import compress
+from bayesirt.engine.wired.kernels.wires import WIRES_TYPE, wired_extent, wired_gradient
+from bayesirt.engine.wired.wiring import wires_of
+from bayesirt.models.guide import Guide
+from bayesirt.prob.curves import draw_categories
+
+_KEPT_GRIDS = 6
+
+
+@cache
+def _compiled() -> tuple[Any, Any]:
+    """Return the machine code, to spare each call the look-up of its types."""
+    given = (WIRES_TYPE, records.WORK_TYPE)
+    return wired_extent.compile(given), wired_gradient.compile((*given, types.float64[:, ::1]))
+
+
+class Integral:
+    """Evaluates and simulates one data set. Each thread gets workspaces of its own.
+
+    Each method takes vectors, the first with a value for each row of the table, and returns one.
+    """
+
+    def __init__(self, guide: Guide) -> None:
+        self.setup, self._guide = guide.setup, guide
+        self._threads: dict[int, tuple[Any, dict[Grid, records.Work]]] = {}
+        setup, table = self.setup, self.setup.table
+        parts = (
+            setup.data.start,
+            setup.data.item,
+            setup.data.score,
+            np.ones(1) if setup.weights is None else setup.weights,
+            *setup.members,
+            table.categories,
+        )
+        digest = hashlib.sha256(repr((table.families, wires_of(table).cells.tolist())).encode())
+        for part in parts:
+            digest.update(part.tobytes())
+        self.number = int.from_bytes(digest.digest()[:7])  # equal ones can stand in for each other
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_threads": {}}
+
+    @cached_property
+    def _prepared(self) -> tuple[Any, float]:
+        setup = self.setup
+        patterns = compress(
+            setup.data, setup.members, len(setup.table.layout.groups), setup.weights
+        )
+        return patterns, self._guide.resolution()
+
+    def _work(self, works: dict[Grid, records.Work], grid: Grid) -> records.Work:
+        if grid not in works:
+            table = self.setup.table
+            if len(works) == _KEPT_GRIDS:
+                del works[next(iter(works))]
+            works[grid] = workspace(
+                self._prepared[0], grid, table.curves(table.fixed), table.layout
+            )
+        return works[grid]
+
+    def _grid(self, work: records.Work, steepest: float, length: float) -> Grid:
+        """Return a grid for the parameters in `work`. It changes in steps, so that few are made."""
+        groups, shifts = work.groups.tolist(), np.zeros(1)
+        reach = REACH if len(work.components) == 1 else 2 * REACH  # a flexible form has long tails
+        if len(work.coefficients):
+            shifts = work.coefficients["value"] @ work.covariates
+        low = min(mean - reach * sd for mean, sd, *_ in groups) + shifts.min()
+        high = max(mean + reach * sd for mean, sd, *_ in groups) + shifts.max()
+        spacing = min(
+            min(sd for _, sd, *_ in groups) * (0.8 if len(work.components) == 1 else 0.15),
+            0.8 * RESOLVED_SLOPE / (steepest + 1e-9),
+            self._prepared[1] / (length + 1e-9),
+        )
+        spacing = max(spacing, (high - low) / (MOST_CHUNKS * WIDTH))
+        step = WIDTH / 2 * 2 ** (math.floor(2 * math.log2(spacing)) / 2)
+        return Grid.spanning(
+            math.floor(low / step) * step, math.ceil(high / step) * step, 2 * step / WIDTH
+        )
+
+    def _evaluate(self, values: Floats, weights: Floats | None) -> Floats:
+        patterns, (extent, gradient) = self._prepared[0], _compiled()
+        if (own := self._threads.get(threading.get_ident())) is None:
+            own = self._threads[threading.get_ident()] = wires_of(self.setup.table), {}
+        wires, works = own
+        wires.values[:] = values
+        work = next(reversed(works.values()), None) or self._work(works, Grid(-6, 6, 2))
+        steepest, length = extent(wires, work)
+        if not (
+            math.isfinite(length) and np.isfinite(values).all() and np.abs(values).max() < 1e100
+        ):
+            return np.append(np.full(len(patterns.of_person), -np.inf), np.zeros(len(values)))
+        work = self._work(works, self._grid(work, steepest, length))
+        if weights is not None:
+            work.patterns["weight"] = np.bincount(patterns.of_person, weights)
+        gradient(wires, work, NO_POSTERIORS)
+        if weights is not None:
+            work.patterns["weight"] = patterns.weight
+        return np.concatenate(
+            [work.by_pattern[records.LOG_LIKELIHOOD][patterns.of_person], wires.d_values]
+        )
+
+    def likelihood(self, values: Floats) -> Floats:
+        """Return each person's log-likelihood, and then the gradient of their weighted sum."""
+        return self._evaluate(values, None)
+
+    def gradient(self, values: Floats, weights: Floats, known: Floats) -> Floats:
+        """Return the gradient of a weighted sum, which under the usual weights is `known`."""
+        if (weights == (1 if self.setup.weights is None else self.setup.weights)).all():
+            return known.copy()
+        return self._evaluate(values, weights)[len(weights) :]
+
+    def draw(self, values: Floats, seed: Floats, theta: Floats) -> Floats:
+        """Draw a score for each response, at these abilities or, given none, at new ones."""
+        data, table, rng = self.setup.data, self.setup.table, np.random.default_rng(int(seed[0]))
+        theta = theta if len(theta) else table.population(values).abilities(self.setup.members, rng)
+        curves, scores, person = table.curves(values), np.empty(len(data.score)), data.person
+        order = np.argsort(data.item, kind="stable")
+        for item, own in enumerate(np.split(order, np.cumsum([n.sum() for n in data.counts])[:-1])):
+            one = curves.subset(np.array([item]))
+            scores[own] = draw_categories(
+                one.prob(theta[person[own]]), one.first_row, rng.random((1, len(own)))
+            )[0]
+        return scores
