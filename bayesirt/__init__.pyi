@@ -5,6 +5,7 @@ from .checks.arviz_groups import add_groups as add_groups
 from .checks.comparison import compare as compare
 from .checks.comparison import compare_parameters as compare_parameters
 from .checks.comparison import loo as loo
+from .checks.facets import facet_fit as facet_fit
 from .checks.items import empirical_curves as empirical_curves
 from .checks.items import item_fit as item_fit
 from .checks.pairs import pair_fit as pair_fit
@@ -30,6 +31,7 @@ from .prob.bank import ItemBank as ItemBank
 from .prob.item import Item as Item
 from .reporting.page import report as report
 from .scoring.imputations import pool_analysis as pool_analysis
+from .scoring.new_items import predict_items as predict_items
 from .scoring.persons import plausible_values as plausible_values
 from .scoring.persons import score as score
 from .scoring.precision import conditional_se as conditional_se

@@ -1,7 +1,7 @@
 """The textbook definitions, in plain loops, that the package's numbers are held to."""
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 import bayesirt as irt
 
@@ -16,14 +16,19 @@ EXAMPLES = {
     "PCM": {"b": [-0.5, 0.8, 0.2]},
     "GPCM": {"a": 0.8, "b": [0.3, -0.6, 1]},
     "GPCM2": {"a": 1.1, "b": 0.2, "d": [0.9, -0.2, -0.7]},
+    "RSM": {"b": 0.1, "d": [1.0, -0.3, -0.7]},
+    "GRSM": {"a": 1.3, "b": -0.2, "d": [0.8, 0.1, -0.9], "D": 1.7},
+    "NRM": {"a": [0.9, -0.4, 1.3], "intercept": [0.5, -0.2, 0.1]},
 }
+PLAIN = list(EXAMPLES)[:9]  # those that need no PyMC model
 
 
 def example_bank(family, items=4):
     given = EXAMPLES[family]
+    moved = "b" if "b" in given else "intercept"
     return irt.ItemBank(
         [
-            irt.Item(family, **given | {"b": np.add(given["b"], shift)})
+            irt.Item(family, **given | {moved: np.add(given[moved], shift)})
             for shift in np.linspace(-0.8, 0.8, items)
         ]
     )
@@ -31,7 +36,10 @@ def example_bank(family, items=4):
 
 def prob(item, theta):
     """Return the category probabilities, with the categories first."""
-    slope, theta = item.D * item.a, np.asarray(theta, float)
+    slope, theta = np.multiply(item.D, item.a), np.asarray(theta, float)
+    if item.family == "NRM":  # as Bock wrote it, with a line for each category
+        lines = zip(np.cumsum([0, *slope]), np.cumsum([0, *item.intercept]), strict=True)
+        return softmax([a * theta + item.D * c for a, c in lines], axis=0)
     if item.family == "GRM":
         at_least = [
             np.ones_like(theta),
@@ -39,8 +47,8 @@ def prob(item, theta):
             np.zeros_like(theta),
         ]
         return -np.diff(at_least, axis=0)
-    if "PCM" in item.family:
-        steps = [item.b - d for d in item.d] if item.family == "GPCM2" else item.b
+    if "PCM" in item.family or "RSM" in item.family:
+        steps = [item.b - d for d in item.d] if "d" in item.parameters else item.b
         sums = np.cumsum([0 * theta, *(slope * (theta - b) for b in steps)], axis=0)
         return np.exp(sums - np.logaddexp.reduce(sums, axis=0))
     right = item.c + (item.d - item.c) * expit(slope * (theta - item.b))

@@ -9,13 +9,12 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesirt as irt
-from bayesirt.engine.plain import search
 from bayesirt.engine.density import Density
+from bayesirt.engine.plain import search
 from bayesirt.engine.plain.kernels.records import FIXED
 from bayesirt.engine.plain.orientation import oriented
 from bayesirt.models.parameters import _batches
 from bayesirt.priors.distributions import DISTRIBUTIONS
-from bayesirt.prob.families import FAMILIES
 from bayesirt.spec.drawing import log_prior
 from bayesirt.spec.takers import to_stated
 from benchmarks.designs import item_of
@@ -25,10 +24,9 @@ from tests.conftest import FAMILIES_OF_MIXED, MIXED, posed
 P = irt.Prior
 pytestmark = pytest.mark.filterwarnings("ignore::bayesirt.DataWarning")
 
-CASES = {family: (family, {"D": oracles.EXAMPLES[family].get("D")}) for family in FAMILIES} | {
+CASES = {family: (family, {"D": oracles.EXAMPLES[family].get("D")}) for family in oracles.PLAIN} | {
     "mixed": (None, {"D": 1.7}),
     "population": (None, {"group": "group", "covariates": ["x", "kind"], "weights": "weight"}),
-    "pooled": ("3PL", {"pooling": True}),
     "bounded": (
         "4PL",
         {
@@ -214,7 +212,7 @@ def test_the_density_is_the_pymc_models(case):
     )
 
 
-@pytest.mark.parametrize("case", [*FAMILIES, "mixed"])
+@pytest.mark.parametrize("case", [*oracles.PLAIN, "mixed"])
 @pytest.mark.filterwarnings("ignore:divide by zero:RuntimeWarning")
 def test_one_ability_a_person(case, monkeypatch):
     monkeypatch.setattr(search, "suits_explicit", lambda setup, grid: True)

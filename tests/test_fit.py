@@ -14,8 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bayesirt as irt
-from bayesirt.engine.plain import search
 from bayesirt.engine.likelihood import Grid
+from bayesirt.engine.plain import search
 from bayesirt.inference import nuts, sampling
 from tests import oracles
 from tests.conftest import ROOT, posed

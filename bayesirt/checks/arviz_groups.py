@@ -15,6 +15,7 @@ from bayesirt.inference.result import Fit
 from bayesirt.inference.tree import labelled_draws
 from bayesirt.scoring.persons import draw_abilities
 from bayesirt.spec.drawing import draw_prior, log_prior
+from bayesirt.spec.rows import Modelled
 
 GROUPS = ("theta", "log_likelihood", "log_prior", "prior", "posterior_predictive")
 
@@ -34,7 +35,7 @@ def add_groups(
         ``respondent`` and ``asked`` item. ``log_likelihood`` holds ``pattern``, a value for each
         person who responded. Beside replicates it has the coordinate ``responses`` too, which
         shares that value among the person's responses, for ``loo_pit``. The others are
-        ``log_prior`` and ``prior``.
+        ``log_prior`` and ``prior``, which for a model of your own only PyMC can give.
     seed : int, default 0
 
     Returns
@@ -50,6 +51,8 @@ def add_groups(
     wanted, rng = as_list(groups), np.random.default_rng(seed)
     if unknown := [group for group in wanted if group not in GROUPS]:
         raise InputError(f"There is no group {listing(unknown)}. Choose from {listing(GROUPS)}.")
+    if groups is GROUPS and any(isinstance(row.prior, Modelled) for row in fit.setup.table.rows):
+        wanted = [group for group in wanted if "prior" not in group]
     table, data, sample = fit.setup.table, fit.data, fit.values.shape[:2]
     per_draw = {
         "theta": 8 * len(data),
@@ -71,7 +74,7 @@ def add_groups(
         ranges = {"chain": range(sample[0]), "draw": range(sample[1])}
         return xr.DataArray(values.reshape(*sample, *values.shape[1:]), ranges | coords)
 
-    if "theta" in wanted:
+    if "theta" in wanted and "theta" not in idata["posterior"]:
         theta = by_draw(draw_abilities(fit.calibration, data, rng), person=persons)
         idata["posterior"] = idata["posterior"].to_dataset().assign(theta=theta)
     kept = fit.setup.counted

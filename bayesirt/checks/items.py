@@ -7,7 +7,7 @@ from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
 from bayesirt.checks.bins import Bins
 from bayesirt.checks.dependence import without_copies
-from bayesirt.checks.kernels.responses import mean_squares
+from bayesirt.checks.mean_squares import infit_and_outfit, pooled, squared_residuals
 from bayesirt.checks.replicates import Replicator
 from bayesirt.data.options import Names, select_some
 from bayesirt.errors import interval_ends
@@ -53,18 +53,17 @@ def item_fit(
     replicator = Replicator(fit, replicates, seed)
     tests = curve_tests(*without_copies(*to_test(fit)))
     bins = Bins(replicator, 2)
-    item_rest, drawn = bins.tally([fit.data.score]).item_rest[0], np.full((1, 1), np.nan)
+    item_rest = _over_raters(bins.tally([fit.data.score]).item_rest[0], fit)
+    drawn = np.full((1, 1), np.nan)
     if replicator.held_points is None:
-        drawn = bins.tally(replicator).item_rest
+        drawn = _over_raters(bins.tally(replicator).item_rest, fit)
     rests = pd.DataFrame(drawn * np.ones(len(item_rest)))
     predicted = rests.mean().to_numpy()
     unknown = 0 * predicted
-    infit, infit_drawn, outfit, outfit_drawn = _mean_squares(
-        Replicator(fit, max(replicates // 2, 20), seed)
-    )
+    sums = squared_residuals(Replicator(fit, max(replicates // 2, 20), seed))
     columns = {
-        "item": fit.data.items,
-        "n": [int(each.sum()) for each in fit.data.counts],
+        "item": fit.setup.table.items,
+        "n": [int(each.sum()) for each in fit.setup.by_item.counts],
         "chi2": tests.chi2,
         "df": tests.df.astype(int),
         "p_value": tests.p_value,
@@ -73,34 +72,22 @@ def item_fit(
         "item_rest_predicted": predicted,
         "item_rest_p": predictive_p(item_rest, drawn) + unknown,
         "item_rest_z": standardised(item_rest, predicted, rests.std().to_numpy()) + unknown,
-        "infit": infit.mean(axis=0),
-        "infit_p": predictive_p(infit, infit_drawn),
-        "outfit": outfit.mean(axis=0),
-        "outfit_p": predictive_p(outfit, outfit_drawn),
+        **infit_and_outfit(sums, fit.setup.table.source),
         "flagged": discoveries(tests.p_value, fdr) & (tests.rmsd >= LEAST_RMSD),
     }
     return pd.DataFrame(columns)
 
 
-def _mean_squares(replicator: Replicator) -> Floats:
-    """Return infit and outfit, observed and replicated, at draws of the fitted abilities."""
-    data, known = replicator.data, replicator.known
-    sums = np.zeros((known.draws, len(data.items), 5))
-    for draw, prob in enumerate(replicator.tables()):
-        points = replicator.own_points(draw)
-        scores = replicator.scores(prob, points)
-        mean_squares(
-            data.start,
-            data.item,
-            data.score,
-            scores,
-            points,
-            *replicator.score_moments(prob),
-            sums[draw],
-        )
-    sums[..., 1:3] /= sums[..., :1]
-    sums[..., 3:] /= np.array([each.sum() for each in data.counts])[:, None]
-    return np.moveaxis(sums[..., 1:], 2, 0)
+def _over_raters(values: Floats, fit: Fit) -> Floats:
+    """Average the last axis over each item's raters, by their numbers of responses."""
+    table, known = fit.setup.table, np.isfinite(values)
+    if table.facets is None:
+        return values
+    sizes = known * np.array([each.sum() for each in fit.data.counts])
+    total, size = (
+        pooled(x[..., None], table.source)[..., 0] for x in (np.nan_to_num(values) * sizes, sizes)
+    )
+    return np.asarray(total / np.where(size > 0, size, np.nan))
 
 
 @checked
@@ -135,12 +122,15 @@ def empirical_curves(
         of replicates binned in the same way.
     """
     replicator = Replicator(fit, replicates, seed)
-    chosen = fit.data.items if items is None else select_some(items, fit.data.items, "items")
+    labels, source = fit.setup.table.items, fit.setup.table.source
+    chosen = labels if items is None else select_some(items, labels, "items")
     curves, binned = replicator.known.curves, Bins(replicator, bins)
     counts = np.concatenate(
         [binned.tally(sets).counts for sets in ([fit.data.score], replicator)]
     ).swapaxes(1, 2)
-    sizes, totals = curves.by_item(counts), curves.by_item(counts * curves.row_score[:, None])
+    sizes, totals = (
+        pooled(curves.by_item(counts * x), source) for x in (1, curves.row_score[:, None])
+    )
     with np.errstate(invalid="ignore"):
         predicted = totals[1:].sum(axis=0) / sizes[1:].sum(axis=0)
         means = np.where(sizes > 0, totals / sizes, predicted)
@@ -155,7 +145,7 @@ def empirical_curves(
         "upper": upper,
     }
     index = pd.MultiIndex.from_product(
-        [fit.data.items, range(1, theta.shape[1] + 1)], names=["item", "bin"]
+        [labels, range(1, theta.shape[1] + 1)], names=["item", "bin"]
     )
     flat = {name: values.ravel() for name, values in columns.items()}
     table = pd.DataFrame(flat, index).loc[chosen]

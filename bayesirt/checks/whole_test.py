@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 from bayesirt.arguments import checked
+from bayesirt.arrays import Floats
 from bayesirt.checks.pair_sums import Pairs
 from bayesirt.checks.replicates import Replicator
-from bayesirt.errors import interval_ends
+from bayesirt.errors import interval_ends, option
 from bayesirt.inference.result import Fit
+
+_LEAST_GAP = 0.01
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,12 +31,39 @@ class ModelFit:
         Its mean in the replicates, which is what chance alone gives.
     srmsr_p : float
         The share of replicates with a larger one.
+    scores_gap : float
+        The largest gap between the observed and the predicted share of persons up to a sum score.
+    scores_p : float
+        The share of replicates whose sum scores stray further, with more weight on the tails.
+    flexible : bool
+        Whether the population's form was estimated.
     """
 
     scores: pd.DataFrame
     srmsr: float
     srmsr_predicted: float
     srmsr_p: float
+    scores_gap: float = np.nan
+    scores_p: float = np.nan
+    flexible: bool = False
+
+    @property
+    def scores_misfit(self) -> bool:
+        """Whether the sum scores stray further than in any replicate, and by a share that matters."""
+        return self.scores_p == 0 and self.scores_gap >= _LEAST_GAP
+
+    @property
+    def advice(self) -> str:
+        """What to try if the sum scores misfit, or nothing."""
+        if not self.scores_misfit:
+            return ""
+        stray = f"The sum scores are not spread as the model predicts, by up to {self.scores_gap:.1%} of persons."
+        if self.flexible:
+            return f"{stray} The population is flexible already, so look at the items."
+        return (
+            f"{stray} Ability may be skewed or have a floor, which biases the slopes. "
+            f"Fit again with {option('population', 'flexible')}."
+        )
 
     @property
     def srmsr_excess(self) -> float:
@@ -44,7 +74,8 @@ class ModelFit:
         return (
             f"SRMSR {self.srmsr:.3f}, where chance gives {self.srmsr_predicted:.3f} "
             "(predictive p = "
-            f"{self.srmsr_p:.2f})\n{self.scores.round(1).to_string(index=False, max_rows=60)}"
+            f"{self.srmsr_p:.2f}). {self.advice}".strip()
+            + f"\n{self.scores.round(1).to_string(index=False, max_rows=60)}"
         )
 
 
@@ -86,10 +117,26 @@ def model_fit(
     scores = pd.DataFrame(columns).reset_index(names="score")
     if held is not None:
         scores[["predicted", "lower", "upper"]] = np.nan
+    spread = (np.nan, np.nan) if held is not None else _straying(np.array(counts))
+    flexible = not fit.setup.table.layout.normal_form
     if not len(pairs.n):
-        return ModelFit(scores, np.nan, np.nan, np.nan)
+        return ModelFit(scores, np.nan, np.nan, np.nan, *spread, flexible)
     predicted = sum(correlations[1:]) / replicates
     srmsr = np.array([np.sqrt(np.mean((each - predicted) ** 2)) for each in correlations])
     return ModelFit(
-        scores, float(srmsr[0]), float(srmsr[1:].mean()), float(np.mean(srmsr[1:] >= srmsr[0]))
+        scores,
+        float(srmsr[0]),
+        float(srmsr[1:].mean()),
+        float(np.mean(srmsr[1:] >= srmsr[0])),
+        *spread,
+        flexible,
     )
+
+
+def _straying(counts: Floats) -> tuple[float, float]:
+    """Return the first row's largest gap in cumulative shares from the others, and its p-value."""
+    shares = np.cumsum(counts, axis=1) / counts.sum(axis=1, keepdims=True)
+    gaps, predicted = shares - shares[1:].mean(axis=0), shares[1:].mean(axis=0)
+    weights = np.diff(predicted, prepend=0) / (predicted * (1 - predicted) + 1e-4)
+    strays = gaps**2 @ weights
+    return float(np.abs(gaps[0]).max()), float(np.mean(strays[1:] >= strays[0]))

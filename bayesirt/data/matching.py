@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bayesirt.codes import UNKNOWN, Coding, Label, shown
+from bayesirt.data.choices import by_option
 from bayesirt.data.coding import shared_origin
 from bayesirt.data.columns import ItemColumns
 from bayesirt.data.item_table import ItemTable
@@ -91,6 +92,10 @@ def recoded(data: Responses, codings: Mapping[str, Coding], *, coded: bool) -> R
     The others stay as they are, unless their lowest code was inferred and lies above that of
     the calibrated rating scales.
     """
+    keyed = [item for item in data.items if item in codings and data.codings[item].key]
+    data = by_option(
+        data, {i: codings[i] for i in keyed if codings[i].declared and not codings[i].key}
+    )
     used = {item: np.flatnonzero(n) for item, n in zip(data.items, data.counts, strict=True)}
     wanted = {item: codings[item] for item in data.items if item in codings}
     inferred = {item: own for item, own in data.codings.items() if not own.declared}

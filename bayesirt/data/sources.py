@@ -34,12 +34,25 @@ type IdColumn = Label | Literal[False] | None
 type Source = Calibrated | Item
 
 
-def calibration_of(source: Source, items: Names | None = None) -> Calibration:
-    """Return the draws of a Fit, or the one draw of known parameters, for all items or some."""
+def calibration_of(
+    source: Source, items: Names | None = None, *, rated: bool = False
+) -> Calibration:
+    """Return the draws of a Fit, or the one draw of known parameters, for all items or some.
+
+    If `rated`, an item stands once for each of its raters, as it does in the responses.
+    """
     if isinstance(source, Item):
         source = ItemBank({source.family: source})
-    known = source.calibration
+    known = source.calibration if rated else getattr(source, "item_calibration", source.calibration)
     return known if items is None else known.only(select_some(items, known.items, "items"))
+
+
+def with_raters(source: Source, items: list[str]) -> Calibration:
+    """Return the draws of some items, each once for each of its raters if it has any."""
+    known, setup = calibration_of(source, rated=True), getattr(source, "setup", None)
+    ratings, wanted = setup.data.facets.ratings if setup and setup.data.facets else {}, set(items)
+    kept = [label for label in known.items if ratings.get(label, [label])[0] in wanted]
+    return known if len(kept) == len(known.items) else known.only(kept)
 
 
 def fitted_data(source: Source) -> Responses | None:

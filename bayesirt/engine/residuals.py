@@ -71,7 +71,9 @@ class _Scores(NamedTuple):
     doubt: Floats  # the variance that uncertain known parameters add
 
 
-def score_tests(persons: Posteriors, estimated: Bools, doubts: Mapping[int, Curves]) -> CurveTests:
+def score_tests(
+    persons: Posteriors, estimated: Bools, doubts: Mapping[int, Curves], units: Ints | None = None
+) -> CurveTests:
     """Test whether a polynomial in ability, added to each item's logits, would fit better.
 
     Parameters
@@ -81,8 +83,17 @@ def score_tests(persons: Posteriors, estimated: Bools, doubts: Mapping[int, Curv
         Whether the item's location, slope, c and d were fitted to these responses.
     doubts : mapping of int to Curves
         Draws of those items whose parameters come from another fit.
+    units : ndarray of int, optional
+        Which test each item is part of, such as its rater's. `estimated` is then of those.
     """
-    scores = list(_scores(persons, doubts))
+    scores, steps = (
+        list(_scores(persons, doubts, alike=units is not None)),
+        persons.curves.categories - 1.0,
+    )
+    if units is not None:
+        members = [np.flatnonzero(units == unit) for unit in range(len(estimated))]
+        scores = [_together([scores[at] for at in own]) for own in members]
+        steps = np.array([steps[own].mean() for own in members])
     # One faulty item bends the scale for all whose location or slope is fixed. So they are held
     # to the shift and the stretch that the median one of them asks for.
     asked = np.array(
@@ -97,7 +108,17 @@ def score_tests(persons: Posteriors, estimated: Bools, doubts: Mapping[int, Curv
         for s, own in zip(scores, estimated, strict=True)
     ]
     chi2, df, p_value, rmsd = np.transpose(results)
-    return CurveTests(chi2, df, p_value, np.minimum(rmsd / (persons.curves.categories - 1), 1))
+    return CurveTests(chi2, df, p_value, np.minimum(rmsd / steps, 1))
+
+
+def _together(scores: list[_Scores]) -> _Scores:
+    """Add up items' gradients in the same directions."""
+    total, variance, ratios, effects, takers, doubt = (
+        np.array(each) for each in zip(*scores, strict=True)
+    )
+    effect = np.sum(effects * takers[:, None], axis=0) / takers.sum(axis=0)
+    ratio = float(np.average(ratios, weights=takers.sum(axis=1)))
+    return _Scores(total.sum(0), variance.sum(0), ratio, effect, takers.sum(0), doubt.sum(0))
 
 
 def _tables(curves: Curves, theta: Floats) -> Iterator[tuple[Floats, Floats]]:
@@ -108,11 +129,13 @@ def _tables(curves: Curves, theta: Floats) -> Iterator[tuple[Floats, Floats]]:
         yield from zip(*(np.split(each, part.first_row[1:-1]) for each in tables), strict=True)
 
 
-def _scores(persons: Posteriors, doubts: Mapping[int, Curves]) -> Iterator[_Scores]:
+def _scores(persons: Posteriors, doubts: Mapping[int, Curves], *, alike: bool) -> Iterator[_Scores]:
+    """Yield each item's scores, if `alike` in directions that are the same for all."""
     curves, data, theta, mass, weight, squared_weight = persons
     order, person = np.argsort(data.item, kind="stable"), data.person
     first = offsets(np.bincount(data.item, minlength=len(data.items)))
     standard = _standardised(theta, weight @ mass)
+    common = _polynomials(theta, weight @ mass, np.ones(len(theta)))
     for j, (prob, rate) in enumerate(_tables(curves, theta)):
         own = order[first[j] : first[j + 1]]
         who, score = person[own], data.score[own]
@@ -121,7 +144,7 @@ def _scores(persons: Posteriors, doubts: Mapping[int, Curves]) -> Iterator[_Scor
         passing = expit(
             curves.loadings[curves.first_step[j]] * theta + curves.intercepts[curves.first_step[j]]
         )
-        bends = _polynomials(theta, takers, np.sum(prob * residual**2, axis=0))
+        bends = common if alike else _polynomials(theta, takers, np.sum(prob * residual**2, axis=0))
         # The derivatives of the probabilities, by direction, category and point.
         changes = np.concatenate(
             [

@@ -28,14 +28,16 @@ def to_test(fit: Fit) -> tuple[Setup, Calibration]:
 
 def curve_tests(setup: Setup, known: Calibration) -> CurveTests:
     """Test each item's curve, allowing for what was estimated and for the anchors' uncertainty."""
-    estimated = setup.table.estimated[setup.table.source][:, [FIRST_B, A, C, D_ASYMPTOTE]]
+    estimated = setup.table.estimated[:, [FIRST_B, A, C, D_ASYMPTOTE]]
     estimated[:, 0] |= estimated[:, 1]  # a slope turns the curve about b, not about the mean
     doubts = {}
     if setup.held_draws is not None:
         few = setup.held_draws.draw(slice(None, None, setup.held_draws.draws // 200 + 1))
         doubts = {int(at): few.subset(np.array([k])) for k, at in enumerate(setup.held_positions)}
     persons = posteriors_of(known, setup.data, setup.members, setup.person_weights)
-    return score_tests(persons, estimated, doubts)
+    return score_tests(
+        persons, estimated, doubts, setup.table.source if setup.table.facets else None
+    )
 
 
 def drifted_anchors(fit: Fit) -> tuple[str, ...]:

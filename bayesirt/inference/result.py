@@ -24,7 +24,6 @@ from bayesirt.prob.bank import ItemBank
 from bayesirt.prob.calibration import Calibration
 from bayesirt.spec.describing import describe_model
 from bayesirt.spec.setup import Setup
-from bayesirt.spec.takers import typical_curves
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +98,14 @@ class Fit:
         held = setup.held_draws.draw(setup.held_draw_for(known.draws))
         return replace(known, curves=known.curves.replaced(setup.held_positions, held))
 
+    @cached_property
+    def item_calibration(self) -> Calibration:
+        """The same, but that rated items stand once each, at a rater of average severity."""
+        table = self.setup.table
+        if table.facets is None:
+            return self.calibration
+        return self.setup.calibration_at(table.completed(self.draws), rated=False)
+
     @checked
     def summary(self, prob: float = 0.9) -> pd.DataFrame:
         """Summarise each parameter that was estimated.
@@ -112,7 +119,7 @@ class Fit:
         -------
         DataFrame
             Columns item, parameter, mean, sd, lower, upper, ess_bulk, ess_tail and r_hat. The
-            item of a population's parameter is empty.
+            item is empty for a parameter of the population, of all items or of the user's model.
         """
         rows, draws = self.setup.table.free_rows, self.draws
         lower, upper = np.quantile(draws, interval_ends(prob), axis=0)
@@ -135,13 +142,7 @@ class Fit:
         """
         table = self.setup.table
         means = table.complete(self.draws.mean(axis=0))
-        known = self.calibration
-        typical = known.typical
-        if table.facets:
-            typical = typical_curves(
-                table, table.item_curves(table.completed(self.draws)), known.population
-            )
-        means[: table.first[-1]] = table.values_of(typical, means)
+        means[: table.first[-1]] = table.values_of(self.item_calibration.typical, means)
         return self.setup.bank(table.complete(means[table.free]))
 
     @checked
@@ -188,7 +189,7 @@ class Fit:
     @property
     def title(self) -> str:
         """The families and the size of the data, in a line."""
-        persons, items = self.setup.data.shape
+        persons, items = len(self.setup.data), len(self.setup.table.items)
         if not persons:
             return f"{self.family} fit of {items:,} items, saved without its persons"
         return f"{self.family} fit of {persons:,} persons and {items:,} items"

@@ -35,6 +35,7 @@ from bayesirt.inference.nuts import Chains, run_chains
 from bayesirt.inference.result import Fit
 from bayesirt.inference.widening import needs_widening, widened
 from bayesirt.spec.parameters import ParameterTable
+from bayesirt.spec.reflection import facing
 from bayesirt.spec.rows import Modelled
 from bayesirt.spec.setup import Setup
 
@@ -163,6 +164,7 @@ def _run(
     while True:
         label = f"Sampling with {mended[-1]}" if mended else "Sampling"
         result = run(target, whitening, starts, tuning, progress=label if progress else None)
+        result = result._replace(values=facing(table, result.values, near.values[table.free]))
         result = result if kept is None else kept.followed_by(result)
         grid_error = 0.0
         if target.explicit is None:

@@ -36,17 +36,11 @@ def with_explained_difficulties(table: ParameterTable, values: Any, shown: Varia
     assert table.features is not None
     model, features = pm.modelcontext(None), np.array(list(table.features.values.values()))
     rows = table.first[:-1][np.isin(table.items, list(table.features.values))] + FIRST_B
-
-    def named(name: str) -> Any:
-        return values[[at for at, row in enumerate(table.rows) if row.name == name and not row.own]]
-
-    b = features @ named("effect")
-    if any(row.name == "residual_sd" for row in table.rows):
+    b = features @ values[table.rows_named("effect")]
+    if spread := table.rows_named("residual_sd"):
         whole = shown is not None and shown.rows.size == len(rows) and "b" not in model.named_vars
         dims = tuple(shown.coords) if shown and whole else None
-        b = pm.Normal(
-            "b" if whole else "b_free", b, named("residual_sd")[0], shape=len(rows), dims=dims
-        )
+        b = pm.Normal("b" if whole else "b_free", b, values[spread[0]], shape=len(rows), dims=dims)
     return values[rows].set(b)
 
 

@@ -5,12 +5,14 @@ from bayesirt.plot.curves import categories, icc
 from bayesirt.plot.parameters import forest, wright_map
 from bayesirt.plot.priors import prior, prior_influence, prior_predictive, ridge, sensitivity
 from bayesirt.plot.sampling import calibration_ranks, energy, ranks
+from bayesirt.plot.structure import effects, population
 from bayesirt.plot.whole_test import expected_score, information, item_information, patterns
 
 __all__ = [
     "calibration_ranks",
     "categories",
     "dif",
+    "effects",
     "empirical",
     "energy",
     "expected_score",
@@ -20,6 +22,7 @@ __all__ = [
     "item_information",
     "pairs",
     "patterns",
+    "population",
     "prior",
     "prior_influence",
     "prior_predictive",

@@ -30,6 +30,7 @@ _TITLES = {
     "b": "Difficulty b, or steps",
     "c": "Lower asymptote c",
     "d": "Upper asymptote d",
+    "intercept": "Intercept, times D",
 }
 _MARKERS = "osD^v<>"
 
@@ -56,7 +57,7 @@ def forest(
     source : Fit or ItemBank
     items : str or list of str, optional
     parameters : str or list of str, optional
-        Any of a, b, c and d. By default those that the items have.
+        Any of a, b, c, d and intercept. By default those that the items have.
     prob : float, default 0.9
     ax : array of Axes, optional
 
@@ -67,36 +68,42 @@ def forest(
     """
     known = calibration_of(source, items).thinned(1000)
     curves, count = known.curves, len(known.items)
+    nominal = not np.allclose(curves.loadings, curves.slope[:, curves.step_item])
     draws, centres = (
-        {"a": each.slope, "b": each.steps, "c": each.c, "d": each.d}
+        {
+            "a": each.loadings if nominal else each.slope,
+            "b": each.steps,
+            "c": each.c,
+            "d": each.d,
+            "intercept": each.intercepts,
+        }
         for each in (curves, known.typical)
     )
     had = {
-        "a": np.full(count, np.ptp(curves.slope) > 0),
-        "b": np.ones(curves.steps.shape[1], bool),
+        "a": np.full(draws["a"].shape[1], np.ptp(draws["a"]) > 0),
+        "b": np.ones(curves.first_step[-1], bool),
+        "intercept": np.ones(curves.first_step[-1], bool),
         "c": curves.c[0] > 0,
         "d": curves.d[0] < 1,
     }
-    names = (
-        [name for name in draws if had[name].any()] if parameters is None else as_list(parameters)
-    )
+    usual = [
+        name for name in draws if had[name].any() and name != ("b" if nominal else "intercept")
+    ]
+    names = usual if parameters is None else as_list(parameters)
     if not names or not set(map(str, names)) <= draws.keys():
-        raise wrong("parameters", "some of a, b, c and d", parameters)
+        raise wrong("parameters", "some of a, b, c, d and intercept", parameters)
     height = min(
         1.2 + 0.17 * count * (1 + (curves.categories.max() > 2) / 2) + 0.8 * (count < 8), 120
     )
     figure, axes = panels(ax, len(names), (max(2.8, 5 / len(names)), height), sharey=True)
     for name, panel in zip(names, axes, strict=True):
-        item, step = (
-            _step_positions(known) if name == "b" else (np.arange(count), np.zeros(count, int))
-        )
+        stepped = name in ("b", "intercept") or (nominal and name == "a")
+        item, step = _step_positions(known) if stepped else (np.arange(count), np.zeros(count, int))
         lower, upper = np.quantile(draws[name], interval_ends(prob), axis=0)
         handles = []
         for k in range(step.max() + 1):
             own, colour = (step == k) & had[name], look(k)["color"]
-            y = item[own] + 0.6 * ((k + 0.5) / (curves.categories[item[own]] - 1) - 0.5) * (
-                name == "b"
-            )
+            y = item[own] + 0.6 * ((k + 0.5) / (curves.categories[item[own]] - 1) - 0.5) * stepped
             panel.hlines(y, lower[own], upper[own], color=colour, linewidth=1.2)
             handles += panel.plot(
                 centres[name][own],
@@ -135,7 +142,7 @@ def wright_map(
     Axes
         Persons are on the left, and the items' steps on the right, from easy to hard.
     """
-    whole = calibration_of(source).pooled().thinned(200)
+    whole = calibration_of(source, rated=True).pooled().thinned(200)
     known, ax = calibration_of(source, items).thinned(200), single(ax, (7.5, 4.8))
     (item, step), means = _step_positions(known), known.typical.steps
     order = np.argsort(np.bincount(item, means) / np.bincount(item), kind="stable")
@@ -189,6 +196,9 @@ def wright_map(
     ax.axvline(edge, color=GREY, linewidth=0.8)
     label_items(ax.xaxis, [known.items[at] for at in order], 36, rotation=90)
     ax.set(ylabel=f"{ABILITY} and difficulty", xlim=(edge - 1.05 * width, count + 0.01 * count))
+    # A nearly level step lies anywhere, and must not squeeze the rest.
+    middle, reach = np.mean(limits := ability_axis(whole)[[0, -1]]), np.ptp(limits)
+    ax.set_ylim(*np.clip(ax.get_ylim(), middle - reach, middle + reach))
     ax.set_title("Persons", loc="left", fontsize="medium")
     ax.set_title("Items, from easy to hard", loc="right", fontsize="medium")
     ax.grid(axis="y", color="0.92")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesirt.checks.comparison import Loo
+from bayesirt.checks.facets import facet_fit
 from bayesirt.checks.items import empirical_curves, item_fit
 from bayesirt.checks.pair_sums import too_many_pairs
 from bayesirt.checks.pairs import pair_fit
@@ -32,6 +33,7 @@ class Evidence:
     whole: ModelFit | None
     reliability: pd.DataFrame
     odd_persons: int
+    facets: pd.DataFrame | None
 
     @property
     def dependent(self) -> pd.DataFrame:
@@ -56,11 +58,14 @@ class Evidence:
         """Return the reasons to look at each item that has any, the worst item first."""
         fit, table = self.fit, self.fit.setup.table
         takers_sd = ability_of_takers(table, fit.calibration.population.averaged())[1]
-        slopes = np.abs(fit.calibration.typical.slope) * takers_sd
+        slopes = fit.item_calibration.typical.steepness * takers_sd
         backwards, drifted = set(fit.setup.backwards or ()), set(fit.diagnostics.drifted)
+        nominal = {
+            item for item, kind in zip(table.items, table.kinds, strict=True) if kind.nominal
+        }
         reasons, severity = {}, {}
         for row, slope, counts in zip(
-            self.items.itertuples(), slopes, self.fit.data.counts, strict=True
+            self.items.itertuples(), slopes, self.fit.setup.by_item.counts, strict=True
         ):
             own, gap = [], row.item_rest - row.item_rest_predicted
             if row.item in backwards:
@@ -73,7 +78,12 @@ class Evidence:
                 own.append(f"is so steep (slope {slope:.1f}) that it may repeat another item")
             elif slope < WEAK_SLOPE:
                 own.append(f"says little about ability (slope {slope:.2f})")
-            elif row.item_rest < WEAK_ITEM_REST and row.n >= 100 and np.isfinite(gap):
+            elif (
+                row.item_rest < WEAK_ITEM_REST
+                and row.n >= 100
+                and np.isfinite(gap)
+                and row.item not in nominal
+            ):
                 own.append(
                     "hardly goes with the rest (item-rest correlation "
                     f"{row.item_rest:.2f}), so check its key"
@@ -109,6 +119,7 @@ def gather(fit: Fit, loo: Loo) -> Evidence:
         model_fit(fit) if paired else None,
         reliability(fit),
         int(person_fit(fit)["flagged"].sum()),
+        facet_fit(fit) if fit.setup.table.facets else None,
     )
 
 

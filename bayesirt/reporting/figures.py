@@ -61,6 +61,14 @@ def pictures(evidence: Evidence, asymptotes: list[str]) -> dict[str, str]:
         if len(evidence.pairs):
             side = 6.4 if len(fit.data.items) > 12 else 4.4
             drawn["pairs"] = _picture(partial(plot.pairs, evidence.pairs), (side, 0.82 * side))
+    table = fit.setup.table
+    if not table.layout.normal_form:
+        drawn["population"] = _picture(partial(plot.population, fit), half)
+    names = [*(table.facets.names if table.facets else ()), "effect"]
+    if shown := [row.column for row in table.free_rows if row.name in names and not row.own][:200]:
+        drawn["effects"] = _picture(
+            partial(plot.effects, fit, shown), (5.6, 0.8 + 0.2 * len(shown))
+        )
     for name in asymptotes:
         drawn[name] = _picture(partial(plot.prior_influence, fit, name), (9.2, 3.0), 2)
     return drawn
@@ -76,7 +84,7 @@ class Card(NamedTuple):
 
 def cards(evidence: Evidence, first: list[str]) -> tuple[dict[str, Card], tuple[float, float]]:
     """Return a card for each item, or for `first` and as many more as fit, and their range."""
-    known, table = evidence.fit.calibration.thinned(100), evidence.curves
+    known, table = evidence.fit.item_calibration.thinned(100), evidence.curves
     step = 10 ** np.round(np.log10(known.population.pooled().sd.mean()))
     low, high = table["theta"].agg(["min", "max"]) / step
     limits = (float(step * np.floor(low - 0.3)), float(step * np.ceil(high + 0.3)))

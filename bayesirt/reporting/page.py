@@ -26,9 +26,11 @@ from bayesirt.dif_analysis.differences import Dif
 from bayesirt.errors import ConvergenceWarning
 from bayesirt.files import write_whole
 from bayesirt.inference.result import Fit
+from bayesirt.prob.frames import in_order
 from bayesirt.reporting.evidence import Evidence, gather, reliability_in_words
 from bayesirt.reporting.figures import cards, pictures
 from bayesirt.spec.describing import describe_model, describe_priors
+from bayesirt.spec.rows import Modelled
 from bayesirt.teaching.influence import conflicts, prior_influence
 
 
@@ -83,7 +85,8 @@ def report(
     best = max(named, key=lambda name: (named[name].converged, results[name].elpd))
     fit, evidence = named[best], gather(named[best], results[best])
     concerns = evidence.concerns()
-    estimated = {row.name for row in fit.setup.table.free_rows if not row.step}
+    estimated = {row.name for row in fit.setup.table.free_rows if row.item and not row.step}
+    estimated -= {row.name for row in fit.setup.table.free_rows if isinstance(row.prior, Modelled)}
     asymptotes = {
         name: prior_influence(fit, name).set_index("item") for name in "cd" if name in estimated
     }
@@ -118,9 +121,14 @@ def _tables(evidence: Evidence) -> dict[str, Any]:
     fit, summary = evidence.fit, evidence.fit.summary()
     worst, energy = fit.diagnostics.worst(8), fit.statistics["energy"]
     of_items = summary[summary["item"] != ""]
-    estimates: dict[str, dict[str, Any]] = {item: {} for item in fit.data.items}
+    estimates: dict[str, dict[str, Any]] = {item: {} for item in fit.setup.table.items}
     for row in of_items.to_dict("records"):
         estimates[row["item"]][row["parameter"]] = row
+    facets = fit.setup.table.facets
+    shown_apart = [
+        not row.own and row.name in ("shape", *(facets.names if facets else ()))
+        for row in fit.setup.table.free_rows
+    ]
     return {
         "worst": summary.iloc[worst].assign(
             mcse=array_stats.mcse(np.moveaxis(fit.values[..., worst], 2, 0))
@@ -131,13 +139,13 @@ def _tables(evidence: Evidence) -> dict[str, Any]:
             for row, own in zip(fit.setup.table.free_rows, conflicts(fit), strict=True)
             if own
         ],
+        "modelled": any(isinstance(row.prior, Modelled) for row in fit.setup.table.free_rows)
+        and not fit.setup.table.features,
         "model": describe_model(fit.setup),
         "priors": describe_priors(fit.setup.table),
-        "population": summary[summary["item"] == ""],
+        "population": summary[(summary["item"] == "") & ~np.array(shown_apart, bool)],
         "estimates": estimates,
-        "columns": sorted(
-            of_items["parameter"].unique(), key=lambda name: (name[0], int(name[1:] or 0))
-        ),
-        "categories": pd.Series(fit.data.categories).value_counts().sort_index().to_dict(),
+        "columns": in_order(of_items["parameter"].unique()),
+        "categories": pd.Series(fit.setup.table.categories).value_counts().sort_index().to_dict(),
         "unreliable": int(np.sum(evidence.loo.pareto_k.to_numpy() > evidence.loo.good_k)),
     }

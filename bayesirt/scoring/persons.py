@@ -80,7 +80,7 @@ def _prepared(
     source: Source, data: Any, id: IdColumn, *, own_population: bool
 ) -> tuple[Calibration, Responses]:
     """Return the calibration with the prior that is asked for, and the responses to its items."""
-    known = calibration_of(source)
+    known = calibration_of(source, rated=True)
     responses = responses_for(known, source, data, id)
     if not own_population:
         return known.for_individuals(), responses

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bayesirt.arguments import checked
 from bayesirt.arrays import Floats, chunks
 from bayesirt.data.options import Names
-from bayesirt.data.sources import Source, calibration_of, fitted_data, responses_for
+from bayesirt.data.sources import Source, calibration_of, fitted_data, responses_for, with_raters
 from bayesirt.engine.grids import likelihood_of
 from bayesirt.engine.likelihood import Grid, moments
 from bayesirt.errors import interval_ends, refused
@@ -162,6 +162,7 @@ def reliability(
     signal = information_draws(known, theta) * known.population.sd**2
     draws = {"marginal": np.sum(signal / (signal + 1) * known.population.weights(theta), axis=1)}
     if data is not None or fitted_data(source) is not None:
+        known = with_raters(source, known.items).pooled().thinned(_DRAWS)
         sums, responses = np.zeros((known.draws, 4)), responses_for(known, source, data)
         weights = getattr(source, "weights", None) if data is None else None
         for _, patterns, grid in on_grids(known, responses, weights)[1]:

@@ -16,6 +16,7 @@ from bayesirt.inference.sampling import Sampler
 from bayesirt.prob.bank import ItemBank
 from bayesirt.spec.drawing import draw_prior
 from bayesirt.spec.parameters import ParameterTable
+from bayesirt.spec.reflection import facing
 from bayesirt.spec.setup import Setup
 
 RANK_DRAWS = 99
@@ -61,12 +62,9 @@ def replicate(job: Replication) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # convergence is a column
         fit = sampled(Setup(table, data), sampler)
     thinned = fit.draws[np.arange(RANK_DRAWS) * len(fit.draws) // RANK_DRAWS]
-    ranks = np.sum(thinned < truth[table.free], axis=0)
-    return (
-        fit.summary()
-        .iloc[:, :6]
-        .assign(truth=truth[table.free], rank=ranks, converged=fit.converged)
-    )
+    truth = facing(table, truth[table.free], fit.draws.mean(axis=0))
+    ranks = np.sum(thinned < truth, axis=0)
+    return fit.summary().iloc[:, :6].assign(truth=truth, rank=ranks, converged=fit.converged)
 
 
 def kept_in(path: Path) -> pd.DataFrame | None:

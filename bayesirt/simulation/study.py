@@ -262,4 +262,14 @@ def _values_of(bank: ItemBank, table: ParameterTable) -> Floats:
                 "so family and D must say so."
             )
     whole = bank.calibration.population.pooled()
-    return np.array([*table.values_of(bank.curves), whole.mean.item(), whole.sd.item()])
+    values = np.zeros(len(table.rows))
+    values[: table.first[-1] + 2] = [
+        *table.values_of(bank.curves),
+        whole.mean.item(),
+        whole.sd.item(),
+    ]
+    rows, sources = table.shared
+    values[sources] = values[rows]
+    if not np.allclose(values[rows], values[sources]):
+        raise InputError("The true items of a rating scale must have the same offsets d.", "items")
+    return values

@@ -242,6 +242,10 @@ class ParameterTable:
         count = 2 * len(layout.groups) + len(layout.terms) + layout.shape_terms
         return int(self.first[-1]) + np.arange(count)
 
+    def rows_named(self, name: str) -> list[int]:
+        """Return the rows of a parameter that is not the user's own."""
+        return [at for at, row in enumerate(self.rows) if row.name == name and not row.own]
+
     @cached_property
     def source(self) -> Ints:
         """The position in `items` of each item of the data."""

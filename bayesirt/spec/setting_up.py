@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesirt.arrays import Floats
 from bayesirt.data import ratings
+from bayesirt.data.choices import by_option, option_codings
 from bayesirt.data.facets import Facets
 from bayesirt.data.findings import findings
 from bayesirt.data.item_table import ItemTable, read_item_table
@@ -141,6 +142,8 @@ def _read(
         )
     data, design = _responses(ratings.by_item(rated) if rated else source, spec, anchors)
     families = _families(data, spec, design, anchors.items if anchors else {})
+    if not rated:
+        data = by_option(data, option_codings(data, (i for i in families if families[i].nominal)))
     data = on_one_scale(data, families)
     options = _options(spec, data, design, data.items)
     data = ratings.with_rated_items(rated, data.codings) if rated else data

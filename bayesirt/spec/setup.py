@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayesirt.arrays import Bools, Floats, Ints
+from bayesirt.data import ratings
 from bayesirt.data.responses import Responses
 from bayesirt.data.survey import Design
 from bayesirt.errors import InputError
@@ -134,16 +135,24 @@ class Setup:
         reference = self.inherited or Reference.of(population)
         return ItemBank.calibrated(items, population, reference, effects)
 
-    def calibration_at(self, values: Floats) -> Calibration:
-        """Return the calibration whose draws have these values for each row."""
+    @cached_property
+    def by_item(self) -> Responses:
+        """The responses under the table's items, whoever rated them."""
+        return ratings.by_item(self.data)
+
+    def calibration_at(self, values: Floats, *, rated: bool = True) -> Calibration:
+        """Return the calibration whose draws have these values for each row.
+
+        Unless `rated`, it has each item once, at a rater of average severity.
+        """
         table = self.table
         curves, population = table.item_curves(values), table.population(values)
         typical = typical_curves(table, curves, population)
-        if table.facets:
+        if table.facets and rated:
             means = values[..., np.arange(len(table.rows))].mean(axis=0)
             curves, typical = table.as_rated(curves, values), table.as_rated(typical, means)
         return Calibration(
-            self.data.codings,
+            (self.data if rated else self.by_item).codings,
             curves,
             typical,
             population,
