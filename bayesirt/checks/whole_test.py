@@ -49,7 +49,7 @@ class ModelFit:
 
     @property
     def scores_misfit(self) -> bool:
-        """Whether the sum scores stray further than in any replicate, and by a share that matters."""
+        """Whether the sum scores stray further than in any replicate, and more than slightly."""
         return self.scores_p == 0 and self.scores_gap >= _LEAST_GAP
 
     @property
@@ -57,7 +57,7 @@ class ModelFit:
         """What to try if the sum scores misfit, or nothing."""
         if not self.scores_misfit:
             return ""
-        stray = f"The sum scores are not spread as the model predicts, by up to {self.scores_gap:.1%} of persons."
+        stray = f"The sum scores stray from the model's by up to {self.scores_gap:.1%} of persons."
         if self.flexible:
             return f"{stray} The population is flexible already, so look at the items."
         return (

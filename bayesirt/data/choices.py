@@ -35,6 +35,7 @@ def by_option(data: Responses, codings: Mapping[str, Coding]) -> Responses:
         ]
         for at in own[score[own] == UNKNOWN][:1]:
             raise InputError(
-                f"Item {item} has the answer {labels[chosen[at]]}, which nobody gave when it was calibrated."
+                f"Item {item} has the answer {labels[chosen[at]]}, which nobody gave "
+                "when it was calibrated."
             )
     return replace(data, score=score, codings={**data.codings, **codings}).keeping(score >= 0)

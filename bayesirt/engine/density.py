@@ -19,8 +19,8 @@ from bayesirt.engine.kernels.callback import (
     POSITION,
     TASK,
     Map,
-    blank_description,
     describe,
+    words_for,
 )
 from bayesirt.engine.kernels.records import CELL
 from bayesirt.engine.kernels.simd import WIDTH, aligned_zeros
@@ -159,8 +159,8 @@ class Density:
             self._works = [work._replace(**shared) for work in works]
         else:
             self._works = [by_response(explicit, target.patterns.members, shapes, table.layout)]
-        arrays = len(Map._fields) + len(self._evaluator.record) + len(self._works[0])
-        self.description = blank_description(len(rungs), arrays)
+        words = words_for((Map._fields, self._evaluator.record, self._works[0]))
+        self.description = np.zeros(len(rungs) * words, np.int64)
         self._settings = np.array([GRADIENT, jacobian, *(grid.steepest for grid in rungs)], float)
         self._x, self._gradient, self._value = np.zeros(self.size), np.zeros(self.size), np.zeros(1)
         given = (self._x, self._gradient, self._value, self.description)

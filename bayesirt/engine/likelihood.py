@@ -88,7 +88,7 @@ def parameter_records(
     return {
         "items": items,
         "steps": np.zeros(curves.first_step[-1], records.STEP),
-        "groups": np.zeros(population.mean.shape[-1], records.GROUP),
+        "groups": np.zeros(len(population.groups), records.GROUP),
         "components": parts,
         "coefficients": np.zeros(members.covariates.shape[1], records.VALUE),
         "covariates": np.ascontiguousarray(members.covariates.T),
@@ -99,7 +99,7 @@ def workspace(
     patterns: Patterns, grid: Grid, curves: Curves, population: Population
 ) -> records.Work:
     """Lay out the arrays of one evaluation, for items of the shape of `curves`."""
-    listed, groups = np.zeros(len(patterns), records.PATTERN), population.mean.shape[-1]
+    listed, groups = np.zeros(len(patterns), records.PATTERN), len(population.groups)
     listed["start"], listed["stop"] = patterns.start[:-1], patterns.start[1:]
     by_pattern = aligned_zeros(records.MEAN + 1, -(-len(patterns) // WIDTH) * WIDTH)
     listed["weight"] = by_pattern[records.WEIGHT, : len(patterns)] = patterns.weight

@@ -128,4 +128,5 @@ def as_regression(mean: Any) -> tuple[Floats, Any, Any]:
     terms = directions[sizes > 1e-9 * sizes[0]].T * np.sqrt(tries.shape[1])
     if terms.shape[1] > _MOST_TERMS:
         raise refused("mean", f"must be a regression with at most {_MOST_TERMS} terms.")
-    return terms, mean.mean(), mean @ terms / len(terms)
+    level = np.ptp(tries.mean(axis=1)) <= 1e-9 * sizes[0]  # as where the predictors are centred
+    return terms, round(tries.mean(), 9) if level else mean.mean(), mean @ terms / len(terms)

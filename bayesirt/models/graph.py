@@ -1,44 +1,27 @@
-"""Compile a PyMC model, but for its responses, into the two functions that the engine calls.
-
-A variable whose scale is another variable makes a funnel: centred, where the data say little about
-it, and non-centred, where they say much. So it is sampled as z, in
-
-    value = (pull + location / scale**2) / precision + z / sqrt(precision)
-    precision = information + 1 / scale**2
-
-If the data were normal about ``pull / information``, with that information, z would be standard
-normal at any scale. The two are inputs, which the search tunes for each number. Any values give the
-same posterior.
-"""
+"""Compile a PyMC model, but for its responses, into the two functions that the engine calls."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 import pytensor.tensor as pt
-from pymc.distributions import transforms
 from pymc.pytensorf import compile as compile_graph
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile import SharedVariable
-from pytensor.graph import ancestors, graph_inputs, graph_replace
+from pytensor.graph import graph_inputs, graph_replace
 
-from bayesirt.arrays import Floats, Ints, offsets
+from bayesirt.arrays import Floats, Ints
 from bayesirt.engine.wired.kernels.callback import VECTOR
 from bayesirt.errors import InputError
+from bayesirt.models.funnels import Bell, bells_of
 from bayesirt.models.inspecting import Inspected
 from bayesirt.models.levels import find_levels, from_levels
 from bayesirt.spec.parameters import ParameterTable
-
-_ROUGH_INFORMATION = 10.0
-# Distributions that end in a location and a scale, with the transform under which they do.
-_BELLS = {
-    **dict.fromkeys(["NormalRV", "StudentTRV", "CauchyRV", "LaplaceRV", "LogisticRV"]),
-    "LogNormalRV": transforms.log,
-    "LogitNormal": transforms.logodds,
-}
 
 
 class Function:
@@ -113,18 +96,8 @@ class Compiled:
         return Hierarchical(*outputs[self.free + self.others :].reshape(3, -1))
 
 
-def _location_and_scale(model: Any, variable: Any) -> list[Any]:
-    """Return those of a variable whose scale is estimated, or else nothing."""
-    node, kind = variable.owner, type(variable.owner.op).__name__
-    transform = model.rvs_to_transforms[variable]
-    if kind not in _BELLS or type(transform) is not type(_BELLS[kind]):
-        return []
-    location, scale = node.op.dist_params(node)[-2:]
-    return [location, scale] if set(ancestors([scale])) & set(model.free_RVs) else []
-
-
 def _own_coordinates(
-    model: Any, first: Ints, bells: list[list[Any]], table: ParameterTable
+    model: Any, spans: dict[Any, Ints], bells: dict[Any, Bell], table: ParameterTable
 ) -> dict[int, Any]:
     """Return the coordinate and the transform of each row that is simply a free variable's number.
 
@@ -132,16 +105,13 @@ def _own_coordinates(
     priors, whose spreads keep away from zero.
     """
     found: dict[int, Any] = {}
-    for each, start, stop, bell in zip(model.free_RVs, first, first[1:], bells, strict=False):
+    for each, own in spans.items():
         rows = getattr(each.tag, "rows", None)
-        if (
-            rows is not None
-            and len(rows) == stop - start
-            and (not bell or table.rows[rows[0]].spread >= 0)
-        ):
+        if rows is None or len(rows) != len(own):
+            continue
+        if each not in bells or table.rows[rows[0]].spread >= 0:
             found |= {
-                row: (start + k, model.rvs_to_transforms[each])
-                for k, row in enumerate(rows.tolist())
+                row: (at, model.rvs_to_transforms[each]) for row, at in zip(rows, own, strict=True)
             }
     return found
 
@@ -152,18 +122,22 @@ def compiled(parts: Inspected, *, for_mode: bool) -> Compiled:
     if not model.free_RVs:
         raise InputError("Every parameter is fixed, so there is nothing to estimate.")
     point = model.initial_point(random_seed=0)
-    starts = [point[model.rvs_to_values[each].name] for each in model.free_RVs]
-    first = offsets(np.array([each.size for each in starts]))
-    size, variable = int(first[-1]), np.repeat(np.arange(len(starts)), np.diff(first))
-    bells = [_location_and_scale(model, each) for each in model.free_RVs]
-    levels = find_levels(table, {} if for_mode else _own_coordinates(model, first, bells, table))
-    centred = np.isin(np.arange(len(bells)), variable[np.concatenate(levels[:3])])
-    hierarchical = np.flatnonzero((np.array(list(map(bool, bells))) & ~centred)[variable])
-    abilities = np.flatnonzero(np.array([each is parts.theta for each in model.free_RVs])[variable])
+    starts = {each: point[model.rvs_to_values[each].name] for each in model.free_RVs}
+    variable = np.repeat(np.arange(len(starts)), [each.size for each in starts.values()])
+    spans, size = (
+        {each: np.flatnonzero(variable == at) for at, each in enumerate(starts)},
+        len(variable),
+    )
+    bells = bells_of(model, [parts.values])
+    levels = find_levels(table, {} if for_mode else _own_coordinates(model, spans, bells, table))
+    levelled = np.concatenate(levels[:3])
+    tuned = [each for each in bells if not np.isin(spans[each], levelled).any()]
+    hierarchical = np.concatenate([np.zeros(0, int), *(spans[each] for each in tuned)])
+    abilities = spans.get(parts.theta, np.zeros(0, int))
     vector = pt.dvector(
         shape=(size + 2 + 2 * len(hierarchical) + len(table.free) + len(abilities),)
     )
-    weight, searching, settings = vector[size], vector[size + 1], vector[size + 2 :]
+    weight, searching, rest = vector[size], vector[size + 1], vector[size + 2 :]
 
     terms = [each for each in (*model.basic_RVs, *model.potentials) if each is not parts.responses]
     log_density = model.logp(terms)
@@ -171,48 +145,51 @@ def compiled(parts: Inspected, *, for_mode: bool) -> Compiled:
         log_density = weight * log_density + (1 - weight) * model.logp(terms, jacobian=False)
     ours = np.array([at for at in table.free if not table.rows[at].own], int)
     shown = [parts.values[ours], *(own.tensor for own in (*parts.tabled, *parts.others))]
-    wanted = iter(model.replace_rvs_by_values([*shown, *(each for bell in bells for each in bell)]))
+    wanted = iter(model.replace_rvs_by_values([*shown, *chain(*bells.values())]))
     shown = [next(wanted) for _ in shown]
+    bells = {each: Bell(*islice(wanted, 3)) for each in bells}
 
     position, log_jacobian = from_levels(vector[:size], levels, table.D)
-    values: dict[Any, Any] = {}
-    hierarchy: list[list[Any]] = []
-    for each, start, at, bell, stays in zip(
-        model.free_RVs, starts, first, bells, centred, strict=False
-    ):
-        value = position[at : at + start.size].reshape(start.shape)
-        if bell:  # a model lists a variable after those that it depends on
-            pair = _substituted([next(wanted), next(wanted)], values)
-            location, scale = (pt.broadcast_to(part, start.shape) for part in pair)
-        if bell and stays:  # its joint mode lies at a scale of 0, so the search sums it out roughly
-            log_jacobian -= searching * pt.log(_ROUGH_INFORMATION + scale**-2).sum() / 2
-        elif bell:
-            own = int(np.searchsorted(hierarchical, at))
-            information, pull = (
-                settings[k : k + start.size].reshape(start.shape)
-                for k in (own, own + len(hierarchical))
+    values, hierarchy = dict[Any, Any](), dict[Any, list[Any]]()
+    for each in _in_order(model, bells):
+        own, shape = spans[each], starts[each].shape
+        value = position[own[0] : own[-1] + 1].reshape(shape)
+        bell = Bell(*_substituted(list(bells[each]), values)) if each in bells else None
+        if bell and each in tuned:
+            first = int(np.flatnonzero(hierarchical == own[0])[0])
+            settings = (
+                rest[at : at + len(own)].reshape(shape) for at in (first, first + len(hierarchical))
             )
-            precision = information + scale**-2
-            value = (pull + location / scale**2) / precision + value / pt.sqrt(precision)
-            log_jacobian -= pt.log(precision).sum() / 2
-            hierarchy.append([value, location, scale])
+            value, change, hierarchy[each] = bell.at(value, *settings)
+            log_jacobian += change
+        elif bell:
+            log_jacobian += searching * bell.summed_out(value)
         placeholder = model.rvs_to_values[each]
-        values[placeholder] = pt.specify_shape(value, start.shape).astype(placeholder.dtype)
+        values[placeholder] = pt.specify_shape(value, shape).astype(placeholder.dtype)
     log_density, *shown = _substituted([log_density, *shown], values)
 
-    pull = settings[2 * len(hierarchical) :]
+    pull = rest[2 * len(hierarchical) :]
     total = pt.sum(shown[0] * pull[: len(ours)])
     if parts.theta is not None:
         total += pt.sum(shown[1 + len(parts.tabled)] * pull[len(table.free) :])
     log_density, total = rewrite_pregrad([log_density + log_jacobian, total])
     gradient = pt.grad(log_density + total, vector, disconnected_inputs="ignore")[:size]
     return Compiled(
-        Function(vector, [*shown, *(each[k] for k in range(3) for each in hierarchy)]),
+        Function(vector, [*shown, *(hierarchy[each][k] for k in range(3) for each in tuned)]),
         Function(vector, [log_density, gradient]),
-        np.concatenate([each.ravel() for each in starts]).astype(float),
+        np.concatenate([each.ravel() for each in starts.values()]).astype(float),
         variable, hierarchical, abilities, len(table.free),
         sum(int(np.prod(own.shape)) for own in parts.others),
     )  # fmt: skip
+
+
+def _in_order(model: Any, bells: dict[Any, Bell]) -> list[Any]:
+    """Return the free variables, each after those that its location and scale depend on."""
+    needs = {each: [*graph_inputs(bells.get(each, ()))] for each in model.free_RVs}
+    edges = {
+        k: [model.values_to_rvs[x] for x in v if x in model.values_to_rvs] for k, v in needs.items()
+    }
+    return list(TopologicalSorter(edges).static_order())
 
 
 def _substituted(graphs: list[Any], values: dict[Any, Any]) -> list[Any]:

@@ -10,7 +10,7 @@ from bayesirt.spec.parameters import ParameterTable
 def facing(table: ParameterTable, values: Floats, toward: Floats) -> Floats:
     """Turn over those draws of the free rows whose slopes point away from those in `toward`.
 
-    A model that anything sets upright, such as a prior, an anchor or an ordered item, is left alone.
+    A model is left alone if a prior, an anchor or an ordered item sets it upright.
     """
     facets = table.facets.names if table.facets else ()
     turned = [

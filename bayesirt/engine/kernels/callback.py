@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba
-import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
@@ -130,9 +129,9 @@ def describe(memory: Any, rung: int, state: Any) -> None:
     _store(memory, rung, state)
 
 
-def blank_description(rungs: int, arrays: int) -> Any:
-    """Return memory for `describe`: an array's description takes nine words at most."""
-    return np.zeros(rungs * 9 * arrays, np.int64)
+def words_for(state: Any) -> int:
+    """Return how many words `describe` needs for a state: nine at most for each array."""
+    return sum(map(words_for, state)) if isinstance(state, tuple) else 9
 
 
 def callback(function: Callable[..., int]) -> Any:

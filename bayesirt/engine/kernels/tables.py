@@ -8,20 +8,25 @@ from bayesirt.engine.kernels.simd import along, downward, exp, filled, larger, t
 from bayesirt.prob.formulas import FORMULAS
 
 
+@inner
+def _no_formula(formula: int, *given: Any) -> None:
+    """End the chain of `_by_formula`."""
+
+
 def _by_formula(functions: list[Any]) -> Any:
     """Return compiled code that calls the function at a formula's index, and no other."""
     if not functions:
-        return inner(lambda formula, *given: None)
+        return _no_formula
     index, last, earlier = len(functions) - 1, inner(functions[-1]), _by_formula(functions[:-1])
 
-    @inner
     def call(formula: int, *given: Any) -> None:
         if formula == index:
             last(*given)
         else:
             earlier(formula, *given)
 
-    return call
+    call.__qualname__ = f"up_to_{functions[-1].__name__}"  # cached code is linked by name
+    return inner(call)
 
 
 _probabilities = _by_formula([each.prob for each in FORMULAS])
