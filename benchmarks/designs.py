@@ -10,8 +10,8 @@ from bayesirt.prob.families import FAMILIES
 def item_of(family, a, steps):
     """Return an item with these steps, of which a binary family takes the mean."""
     kind, steps = FAMILIES[family], np.array(steps, float)
-    given = {"a": a, "b": steps if kind.per_step == "b" else steps.mean(), "c": 0.2, "d": 0.92}
-    given |= {"d": steps.mean() - steps} if kind.per_step == "d" else {}
+    given = {"a": a, "b": steps if "b" in kind.per_step else steps.mean(), "c": 0.2, "d": 0.92}
+    given |= {"d": steps.mean() - steps} if "d" in kind.per_step else {}
     return irt.Item(family, **{name: given[name] for name in kind.estimable})
 
 
@@ -131,3 +131,24 @@ def against_truth(fit, bank, **population):
     ]
     table = table.dropna(subset="truth")
     return table.assign(covered=table["truth"].between(table["lower"], table["upper"]))
+
+
+def skewed_ratings(rng, persons=2500, items=16):
+    """Return graded responses of a gamma-distributed trait with a skew of 1.4, and the slopes."""
+    theta, slopes = (rng.gamma(2, size=persons) - 2) / np.sqrt(2), rng.uniform(1, 2.2, items)
+    steps = np.array([-1.2, -0.3, 0.5, 1.3])
+    bank = irt.ItemBank([irt.Item("GRM", a=a, b=steps + rng.normal(0, 0.5)) for a in slopes])
+    return bank.simulate(theta=theta, seed=rng), slopes
+
+
+def rated_essays(rng, persons=300, raters=8, careless=None):
+    """Return marks on four criteria by two raters each, their severities and the abilities."""
+    severity = pd.Series(rng.normal(0, 0.8, raters), [f"R{k + 1}" for k in range(raters)])
+    theta, who = rng.normal(0, 1.4, persons), np.repeat(np.arange(persons), 2)
+    rater = severity.index[rng.random((persons, raters)).argsort(axis=1)[:, :2].ravel()]
+    seen = np.where(rater == careless, rng.normal(0, 1.4, len(who)), theta[who])
+    bank = irt.ItemBank(
+        {f"k{k + 1}": irt.Item("RSM", b=0.4 * k - 0.6, d=[1.5, 0, -1.5]) for k in range(4)}
+    )
+    marks = bank.simulate(theta=seen - severity[rater].to_numpy(), seed=rng)
+    return pd.DataFrame({"id": who, "rater": rater}).join(marks), severity - severity.mean(), theta

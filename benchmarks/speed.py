@@ -13,6 +13,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks import inputs
 from benchmarks.tasks import timed
 
@@ -323,8 +325,43 @@ def growth(given):
         row(name, *(", ".join(cell.format(**run) for run in runs) for cell in columns.values()))
 
 
+def models(given):
+    table("Model", "Data", "Seconds", "ESS a second", "NumPyro's", "Ratio", "Target")
+    large = inputs.simulated(given.folder, (5000, 40, 40), "3PL", given.seed)
+    for name, path, target in (
+        ("3PL", "sat12", 2), ("3PL", large, 15), ("pm.sample", "sat12", 1),
+        ("RSM", "neuroticism", 5), ("NRM", "science", 5), ("raters", "essays", 5),
+        ("LLTM", "verbagg", 5),
+    ):  # fmt: skip
+        path = inputs.REAL / f"{path}.csv" if isinstance(path, str) else path
+        _, ours = (task("through_pymc", name, path, given.seed) for _ in range(2))  # warm
+        if given.alone:
+            theirs = {}
+        elif name in ("3PL", "pm.sample"):
+            theirs = run_peer(
+                "numpyro", path, "3PL", given.seed, 100 * (path == large and not given.full)
+            )
+        else:
+            theirs = task("through_pymc", name, path, given.seed, True)
+        rates = [each.get("ess", np.nan) / each.get("seconds", 1) for each in (ours, theirs)]
+        verdict = f"{target}" + ", **missed**" * bool(rates[0] < target * rates[1])
+        row(
+            name,
+            path.stem,
+            f"{ours['seconds']:.1f}",
+            *(f"{x:,.1f}" for x in (*rates, rates[0] / rates[1])),
+            verdict,
+        )
+    table(*HEADING)
+    path = inputs.simulated(given.folder, (5000, 40, 40), "2PL", given.seed)
+    _, ours = (task("through_pymc", "flexible", path, given.seed) for _ in range(2))
+    normal = task("fit", path, "2PL", given.seed, [])["seconds"]
+    versus("A flexible population, 5,000 x 40", ours["seconds"], "a normal one", normal, at_most=4)
+
+
 SECTIONS = {
-    each.__name__: each for each in (fits, large, scores, features, others, commands, growth)
+    each.__name__: each
+    for each in (fits, large, scores, features, models, others, commands, growth)
 }
 
 if __name__ == "__main__":

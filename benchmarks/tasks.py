@@ -83,6 +83,26 @@ def peer(name, path, family, seed, short):
     return measured | {"r_hat": array_stats.rhat(values).max(), "mb": peak_mb()}
 
 
+def through_pymc(name, path, seed, beside=False):
+    from arviz_stats.base import array_stats
+
+    from benchmarks.own_models import call_for
+
+    result, seconds = timed(call_for(name, path, seed))
+    if beside:
+        from benchmarks.peers import structured
+
+        values, seconds = structured.run(result, seed)
+    elif name == "pm.sample":
+        values = np.dstack([result.posterior[each].values for each in "abc"])
+    else:
+        values = result.values
+    ess = array_stats.ess(
+        np.ascontiguousarray(values.transpose(2, 0, 1), float), method="bulk"
+    ).min()
+    return {"seconds": seconds, "ess": ess * getattr(result, "converged", True), "mb": peak_mb()}
+
+
 def mode(path):
     data, find = inputs.read(path), irt.fit_mode
     return {"seconds": timed(lambda: find(data, "3PL", priors="flat"))[1]}

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import bayesirt as irt
-from bayesirt.prob.families import FAMILIES
+from bayesirt.prob.families import FAMILIES, SHARED_OFFSETS, SLOPE
 from benchmarks import designs
 from benchmarks.designs import against_truth
 from benchmarks.speed import row, table
@@ -101,7 +101,11 @@ def mean_of(rows, name):
 
 def items(given):
     table("Coverage (%) of a / b / c / d", "Persons", *KINDS, "Mean a at 0, 0.3, 3.5")
-    sloped = [name for name, kind in FAMILIES.items() if "a" in kind.parameters]
+    sloped = [
+        name
+        for name, kind in FAMILIES.items()
+        if SLOPE in kind.declared and SHARED_OFFSETS not in kind.declared
+    ]
     for family, persons in product(sloped, (300, 2000)):
         found = runs_of(given, awkward_items, family, persons, 1)
         kind = found["item"].replace(r"Q\d+", "ordinary", regex=True)

@@ -12,6 +12,8 @@ import jupytext
 import pytest
 
 from bayesirt.checks import items, pairs
+from bayesirt.models import factories
+from bayesirt.plot import structure
 from bayesirt.priors import prior
 from bayesirt.prob import bank, item
 from bayesirt.scoring import imputations, persons
@@ -47,7 +49,8 @@ def test_the_readmes_python(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "module", [item, bank, prior, imputations, persons, one_item, items, pairs]
+    "module",
+    [item, bank, prior, imputations, persons, one_item, items, pairs, factories, structure],
 )
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)

@@ -24,13 +24,17 @@ every_family = pytest.mark.parametrize("family", FAMILIES)
 def items_of(family):
     kind = FAMILIES[family]
     ranges = {"a": (0.2, 3), "b": (-3, 3), "c": (0, 0.4), "d": (0.6, 1), "D": (1, 1.7)}
-    parts = {name: st.floats(*ranges[name]) for name in kind.parameters}
-    if kind.per_step:
-        steps = st.lists(
-            st.integers(-30, 30).map(lambda n: n / 10), min_size=1, max_size=5, unique=True
-        )
-        parts[kind.per_step] = steps.map(sorted) if family == "GRM" else steps
-    return st.builds(irt.Item, st.just(family), **parts)
+    parts = {
+        name: st.floats(*ranges[name]) for name in kind.parameters if name not in kind.per_step
+    }
+
+    def with_steps(count):
+        tenths = st.integers(-30, 30).map(lambda n: n / 10)
+        steps = st.lists(tenths, min_size=count, max_size=count, unique=True)
+        stepped = dict.fromkeys(kind.per_step, steps.map(sorted) if family == "GRM" else steps)
+        return st.builds(irt.Item, st.just(family), **parts, **stepped)
+
+    return st.integers(1, 5).flatmap(with_steps)
 
 
 @every_family
@@ -68,7 +72,7 @@ def test_slope_intercept_form_gives_the_same_item(family):
     others = {
         name: value
         for name, value in item.parameters.items()
-        if name not in ("b", FAMILIES[family].per_step)
+        if name not in ("b", "intercept") and (name != "d" or FAMILIES[family].binary)
     }
     again = irt.Item.from_slope_intercept(family, intercept=item.intercept, **others)
     assert_allclose(again.prob(THETA), item.prob(THETA))

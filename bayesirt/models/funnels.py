@@ -38,7 +38,7 @@ class Bell(NamedTuple):
     factor: Any
 
     def at(self, z: Any, information: Any, pull: Any) -> tuple[Any, Any, list[Any]]:
-        """Return the variable, the log Jacobian, and its value, location and scale as if centred."""
+        """Return the variable, the log Jacobian, and its centred value, location and scale."""
         location, scale = (
             pt.broadcast_to(part, z.shape)
             for part in (self.location * self.factor, self.scale * abs(self.factor))

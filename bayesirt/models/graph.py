@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from itertools import chain, islice
@@ -97,7 +98,7 @@ class Compiled:
 
 
 def _own_coordinates(
-    model: Any, spans: dict[Any, Ints], bells: dict[Any, Bell], table: ParameterTable
+    model: Any, spans: Mapping[Any, Ints], bells: dict[Any, Bell], table: ParameterTable
 ) -> dict[int, Any]:
     """Return the coordinate and the transform of each row that is simply a free variable's number.
 

@@ -38,7 +38,7 @@ def population(source: Source, *, prob: float = 0.9, ax: Axes | None = None) -> 
     Examples
     --------
     >>> import bayesirt as irt
-    >>> population(irt.ItemBank([irt.Item(b=0)])).get_ylabel()
+    >>> population(irt.ItemBank([irt.Item(a=1, b=0)])).get_ylabel()
     'Density'
     """
     known, ax = calibration_of(source).pooled().thinned(400), single(ax)
