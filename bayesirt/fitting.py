@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Protocol, Unpack, runtime_checkable
 
 from bayesirt.arguments import checked
-from bayesirt.data.sources import Data
+from bayesirt.data.kinds import Data
 from bayesirt.errors import InputError, listing
 from bayesirt.inference.anchoring import setup_from
 from bayesirt.inference.mode import find_mode, require_a_mode

@@ -6,7 +6,6 @@
 # scores would ignore their error; a joint model does not. The data are simulated.
 
 # %%
-import arviz as az
 import numpy as np
 import pymc as pm
 
@@ -23,14 +22,15 @@ with irt.models.two_pl(answers, ability="explicit") as model:
     effect = pm.Normal("effect", 0, 1)
     noise = pm.HalfNormal("noise", 1)
     pm.Normal("grade", effect * model["theta"], noise, observed=grade, dims="person")
-    idata = pm.sample(chains=2, random_seed=1, progressbar=False)
+
+fit = irt.fit(model, seed=1)
 
 # %% [markdown]
-# `pm.sample` makes none of the checks that `irt.fit` does, so read R-hat and the ESS yourself.
+# The result is a fit like any other, whose summary ends with the new variables.
 
 # %%
-print(az.summary(idata, var_names=["effect", "noise", "a"]))
-print("divergences:", int(idata.sample_stats["diverging"].sum()))
+print(fit.diagnostics)
+print(fit.summary().tail(2))
 
 # %% [markdown]
 # The true effect is 0.7. The shortcut, through maximum-likelihood-like scores, understates it.

@@ -110,9 +110,9 @@ def test_raw_options_are_kept(tmp_path):
 def test_a_large_log_is_not_laid_out_as_a_table():
     rows = np.arange(200_000)
     data = irt.read_long({"id": rows, "item": rows % 10_000, "resp": rows // 10_000 % 2})
-    for lay_out in (data.to_frame, lambda: irt.models.two_pl(data, equivalent_groups=True)):
-        with pytest.raises(irt.InputError, match="to_long"):
-            lay_out()
+    with pytest.raises(irt.InputError, match="to_long"):
+        data.to_frame()
+    assert irt.models.rasch(data, equivalent_groups=True)["responses"].type.shape == (200_000, 1)
 
 
 def test_parameter_tables_of_other_programs():

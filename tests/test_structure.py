@@ -25,11 +25,11 @@ FEATURES = ["btype", "situ", "mode"]
 def flexible_density(shape):
     """The form as docs/structure.md defines it, in loops, on the oracles' abilities."""
     z = 0.4 * np.arange(-11, 12)
-    share = stats.norm.pdf(z, 0, np.sqrt(1 - 0.3**2 - 0.15**2))
+    share = stats.norm.pdf(z, 0, np.sqrt(1 - 0.3**2 - 0.25**2))
     place = (1 - np.tanh(z / 1.8)) / 2
     stretch = np.exp(sum(0.8 / k * x * np.cos(k * np.pi * place) for k, x in enumerate(shape, 1)))
     centre = np.cumsum([0, *0.2 * (stretch[1:] + stretch[:-1])])
-    width, y = np.hypot(0.3 * stretch, 0.15), np.linspace(-30, 50, 16001)
+    width, y = np.hypot(0.3 * stretch, 0.25), np.linspace(-30, 50, 16001)
     density = share @ stats.norm.pdf(y, centre[:, None], width[:, None])
     mean = np.average(y, weights=density)
     return (y - mean) / np.sqrt(np.average((y - mean) ** 2, weights=density)), density

@@ -191,7 +191,7 @@ def compare(fits: Mapping[str, Fit] | Sequence[Fit]) -> pd.DataFrame:
 
 def ranked(results: Mapping[str, Loo]) -> pd.DataFrame:
     """Rank results of `loo`."""
-    return rank_models(dict(results), round_to="none")
+    return pd.DataFrame(rank_models(dict(results), round_to="none"))
 
 
 @checked

@@ -133,7 +133,7 @@ def _scores(arguments: Namespace) -> pd.DataFrame:
                 source, data, arguments.plausible_values, arguments.seed, **options
             )
         )
-    return table.round(6).rename_axis(table.index.name or "person")
+    return table.round(6).rename_axis(str(table.index.name or "person"))
 
 
 def report(arguments: Namespace) -> int:

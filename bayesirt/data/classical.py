@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
+from bayesirt.data.kinds import Data
 from bayesirt.data.responses import Responses
 from bayesirt.data.wide import read_responses
 
@@ -45,7 +46,7 @@ def item_moments(data: Responses) -> tuple[Floats, Floats, Floats]:
 
 
 @checked
-def item_analysis(data: Any) -> ItemAnalysis:
+def item_analysis(data: Data) -> ItemAnalysis:
     """Describe a test by its sum scores, with no model.
 
     Parameters

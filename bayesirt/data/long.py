@@ -10,6 +10,7 @@ from bayesirt.arguments import checked
 from bayesirt.arrays import Bools, Ints, offsets
 from bayesirt.codes import Code, Coding, Label, label_of
 from bayesirt.data.coding import Found, Rules, infer_codings, scores_of
+from bayesirt.data.kinds import ByItem, Tabular
 from bayesirt.data.limits import within_limit
 from bayesirt.data.options import (
     Declared,
@@ -35,17 +36,17 @@ from bayesirt.errors import InputError, option
 
 @checked
 def read_long(
-    source: Any,
+    source: Tabular,
     person: Label = "id",
     item: Label = "item",
     response: Label = "resp",
     *,
     items: Names | None = None,
-    missing: Any = None,
-    key: Any = None,
+    missing: ByItem | None = None,
+    key: ByItem | Tabular | None = None,
     reverse: Names | None = None,
-    categories: Any = None,
-    item_table: Any = None,
+    categories: ByItem | None = None,
+    item_table: Tabular | None = None,
     facets: Names = (),
     omitted_wrong: bool = False,
     codings: Mapping[str, Coding] | None = None,
@@ -95,7 +96,7 @@ def read_long(
     what, labels = _labelled(table, item, given)
     if rated := select(facets, table.names, "facets"):  # each rating is first taken for a person
         keys = np.column_stack([who, *(_labelled(table, name, given)[0] for name in rated)])
-        rating, _ = pd.MultiIndex.from_arrays(keys[who >= 0].T).factorize()
+        rating, _ = pd.MultiIndex.from_arrays(list(keys[who >= 0].T)).factorize()
         firsts = np.flatnonzero(who >= 0)[np.unique(rating, return_index=True)[1]]
         persons, who[who >= 0] = persons[who[firsts]], rating
     within_limit("persons", len(persons))
@@ -103,7 +104,7 @@ def read_long(
     available = [str(label) for label in labels]
     key, design = keyed_design(key, item_table)
     chosen = choose_items(available, items, design)
-    what = np.append(pd.Index(chosen).get_indexer(available), -1)[what]
+    what = np.append(pd.Index(chosen).get_indexer(pd.Index(available)), -1)[what]
     rows = _one_row_each(table, who, what, persons, chosen, repeats)
     log = _Log(table, response, chosen, rows, who[rows], what[rows])
     declared = (

@@ -94,9 +94,9 @@ def person_labels(
     if keys.is_unique:
         return labels, kept
     if repeats is None:
-        twice = keys.duplicated().argmax()
+        twice = int(keys.duplicated().argmax())
         first, second = np.flatnonzero(kept)[keys.isin([keys[twice]])][:2]
-        raise _repeated(table, labels.name or "person", labels[twice], first, second)
+        raise _repeated(table, str(labels.name or "person"), labels[twice], first, second)
     single = ~keys.duplicated(repeats)
     kept[kept] = single
     return labels[single], kept

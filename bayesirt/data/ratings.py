@@ -45,7 +45,7 @@ def by_person(rows: Responses, persons: pd.Index, levels: pd.DataFrame) -> Respo
 def steady_facts(columns: pd.DataFrame, who: Ints) -> pd.DataFrame:
     """Return a row a person of those columns that never vary within one."""
     grouped = columns.groupby(who)
-    steady = [name for name in columns if grouped[name].nunique().max() <= 1]
+    steady = [name for name in columns.columns if grouped[name].nunique().max() <= 1]
     return grouped[steady].first() if steady else pd.DataFrame(index=range(who.max() + 1))
 
 

@@ -162,10 +162,16 @@ class Responses:
         >>> read_responses({"Q1": ["B", "C"]}, key="B").to_long()["option"].tolist()
         ['B', 'C']
         """
-        item = pd.Categorical.from_codes(self.item, self.items)
-        columns = {"id": self.persons[self.person], "item": item, "resp": self.score}
+        item = pd.Categorical.from_codes(self.item, pd.Index(self.items))
+        columns: dict[str, Any] = {
+            "id": self.persons[self.person],
+            "item": item,
+            "resp": self.score,
+        }
         if self.choices:
-            columns["option"] = pd.Categorical.from_codes(self.choices.chosen, self.choices.labels)
+            columns["option"] = pd.Categorical.from_codes(
+                self.choices.chosen, pd.Index(self.choices.labels)
+            )
         return pd.DataFrame(columns)
 
     def _of_responses(self, kept: Bools | Ints) -> dict[str, Any]:
@@ -204,13 +210,13 @@ class Responses:
             return self
         if list(codings) == self.items:
             return replace(self, codings=codings)
-        position = pd.Index(list(codings)).get_indexer(self.items).astype(np.int32)
+        position = pd.Index(list(codings)).get_indexer(pd.Index(self.items)).astype(np.int32)
         item = position[self.item]
         kept = np.flatnonzero(item >= 0)
         start = np.searchsorted(kept, self.start)
         if np.any(np.diff(position[position >= 0]) < 0):
             kept = kept[np.lexsort((item[kept], self.person[kept]))]
-        fields = self._of_responses(kept) | {"item": item[kept].astype(np.uint16)}
+        fields: dict[str, Any] = self._of_responses(kept) | {"item": item[kept].astype(np.uint16)}
         return replace(self, codings=codings, start=start, **fields)
 
     def __len__(self) -> int:

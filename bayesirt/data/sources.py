@@ -1,14 +1,10 @@
 """Take the calibration, and the responses to score, from whatever holds them."""
 
-import os
 import re
-from collections.abc import Mapping
-from typing import Any, Literal, Protocol, runtime_checkable
-
-import pandas as pd
-from numpy.typing import ArrayLike
+from typing import Literal, Protocol, runtime_checkable
 
 from bayesirt.codes import Label
+from bayesirt.data.kinds import Data
 from bayesirt.data.matching import match_responses
 from bayesirt.data.options import Names, select_some
 from bayesirt.data.ratings import by_item
@@ -29,7 +25,6 @@ class Calibrated(Protocol):
         """The draws."""
 
 
-type Data = Responses | str | os.PathLike[str] | pd.DataFrame | ArrayLike | Mapping[str, Any]
 type IdColumn = Label | Literal[False] | None
 type Source = Calibrated | Item
 
@@ -62,7 +57,7 @@ def fitted_data(source: Source) -> Responses | None:
 
 
 def responses_for(
-    known: Calibration, source: Source, data: Any = None, id: IdColumn = None
+    known: Calibration, source: Source, data: Data | None = None, id: IdColumn = None
 ) -> Responses:
     """Return new data matched to a calibration's items, or by default those that were fitted."""
     fitted = fitted_data(source)

@@ -32,7 +32,7 @@ class Design(NamedTuple):
         shares = totals.multiply(1 / totals.sum(axis=0)).tocsr()
         per_stratum = np.bincount(self.stratum)[self.stratum]
         centred = np.where(per_stratum > 1, 1 / per_stratum, 0)  # a lone unit is not
-        squares = shares.power(2)
+        squares: Any = shares.power(2)
         freedom = squares.sum(axis=0) * ((1 - centred) @ squares) / shares.power(4).sum(axis=0)
         widening = (stdtrit(np.maximum(freedom, 2), 0.95) / ndtri(0.95)) ** 2
         within = totals.multiply(1 / totals.sum(axis=1)[:, None])

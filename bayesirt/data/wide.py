@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from bayesirt.arrays import Bools, Ints
 from bayesirt.codes import Coding, Label
 from bayesirt.data.coding import infer_codings
 from bayesirt.data.columns import ItemColumns
+from bayesirt.data.kinds import ByItem, Tabular
 from bayesirt.data.limits import within_limit
 from bayesirt.data.options import (
     Declared,
@@ -38,15 +39,15 @@ from bayesirt.errors import InputError, listing, option, refused, warn
 
 @checked
 def read_responses(
-    source: Any,
+    source: Tabular,
     id: Label | Literal[False] | None = None,
     items: Names | None = None,
-    missing: Any = None,
-    key: Any = None,
+    missing: ByItem | None = None,
+    key: ByItem | Tabular | None = None,
     reverse: Names | None = None,
-    categories: Any = None,
+    categories: ByItem | None = None,
     *,
-    item_table: Any = None,
+    item_table: Tabular | None = None,
     facts: Names = (),
     facets: Names = (),
     count: Label | None = None,

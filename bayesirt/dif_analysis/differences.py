@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Unpack, cast
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
 from bayesirt.arguments import checked
+from bayesirt.data.kinds import Data
 from bayesirt.data.options import Names, select
 from bayesirt.dif_analysis.copies import linked, split
 from bayesirt.errors import InputError, interval_ends, refused
@@ -72,7 +73,7 @@ class Dif:
 
 @checked
 def dif(
-    data: Any,
+    data: Data | Fit,
     family: Families | None = None,
     *,
     anchor_items: Names | None = None,
@@ -100,7 +101,7 @@ def dif(
     Dif
     """
     if isinstance(model.get("anchors"), list | tuple):  # labels, where known values would stand
-        anchor_items = model.pop("anchors")
+        anchor_items = cast("Names", model.pop("anchors"))
     if isinstance(data, Fit) and (family is not None or model):
         raise InputError("A Fit already states its model. To state another, pass fit.data.")
     setup = data.setup if isinstance(data, Fit) else setup_from(data, specify(family, model))

@@ -1,10 +1,9 @@
 """The likelihood of each person's responses, with ability integrated out."""
 
-from typing import Any
-
 import pandas as pd
 
 from bayesirt.arguments import checked
+from bayesirt.data.kinds import Data
 from bayesirt.data.sources import calibration_of, responses_for
 from bayesirt.engine.grids import choose_grid, likelihood_of
 from bayesirt.engine.patterns import compress
@@ -12,7 +11,7 @@ from bayesirt.prob.bank import ItemBank
 
 
 @checked
-def marginal_loglik(bank: ItemBank, data: Any) -> pd.Series:
+def marginal_loglik(bank: ItemBank, data: Data) -> pd.Series:
     """Compute each person's marginal log-likelihood.
 
     Parameters

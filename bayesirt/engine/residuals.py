@@ -230,6 +230,6 @@ def _test(scores: _Scores, estimated: Bools) -> tuple[float, float, float, float
     return (
         -minus_chi2,
         df,
-        p_value,
+        float(p_value),
         np.sqrt(beyond_chance * np.average(gap**2, weights=scores.takers)),
     )

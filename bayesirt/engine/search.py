@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -50,7 +50,7 @@ def climb(
     peak = Peak(start, -np.inf, False)
     for number in range(rounds):
         density.use(block_whitening(density, peak.position, floor))
-        options = {
+        options: Any = {
             "maxiter": 8 * 2 ** min(number, 3),
             "gtol": tolerance,
             "ftol": 1e-15,
@@ -65,7 +65,7 @@ def climb(
         peak = Peak(
             density.position(result.x),
             -result.fun,
-            np.abs(result.jac).max() <= tolerance or stalled,
+            np.abs(np.asarray(result.jac)).max() <= tolerance or stalled,
         )
         if peak.reached and number:
             break

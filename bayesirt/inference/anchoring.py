@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from bayesirt.data.sources import Data
+from bayesirt.data.kinds import Data
 from bayesirt.inference.result import load
 from bayesirt.spec.setting_up import set_up
 from bayesirt.spec.setup import Setup

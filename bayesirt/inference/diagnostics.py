@@ -128,7 +128,7 @@ class Diagnostics:
         """Return the positions of the parameters that come nearest to failing, or fail most."""
         ess = self.mixing[["ess_bulk", "ess_tail"]].min(axis=1)
         strain = np.maximum((self.mixing["r_hat"] - 1) / (MOST_R_HAT - 1), LEAST_ESS / ess)
-        return np.argsort(-strain.fillna(np.inf).to_numpy(), kind="stable")[:count]
+        return np.argsort(-np.nan_to_num(np.asarray(strain), nan=np.inf), kind="stable")[:count]
 
     def __repr__(self) -> str:
         mended = f" It took {'; then '.join(self.mended)}." if self.mended else ""

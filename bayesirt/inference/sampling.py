@@ -160,6 +160,8 @@ def _run(
         whitening.whitened(near.peaks[chain % len(near.peaks)].position) for chain in range(chains)
     ]
     starts = peaks + 1.5 * rng.normal(size=(chains, len(whitening.origin)))
+    if not table.layout.normal_form:  # its stretches make the posterior less nearly normal
+        tuning = tuning._replace(target_accept=1 - (1 - tuning.target_accept) / 3)
     kept, mended = None, list[str]()
     while True:
         label = f"Sampling with {mended[-1]}" if mended else "Sampling"

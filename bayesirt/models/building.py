@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import pymc as pm
 
-from bayesirt.data.sources import Data
+from bayesirt.data.kinds import Data
 from bayesirt.inference.anchoring import setup_from
 from bayesirt.models.guide import Guide
 from bayesirt.models.likelihood import observe

@@ -5,7 +5,7 @@ from typing import Unpack
 import pymc as pm
 
 from bayesirt.arguments import checked
-from bayesirt.data.sources import Data
+from bayesirt.data.kinds import Data
 from bayesirt.models.building import Test
 from bayesirt.models.observing import Ability
 from bayesirt.spec.specification import Families, ModelOptions

@@ -83,7 +83,7 @@ class Integral:
         low = min(mean - reach * sd for mean, sd, *_ in groups) + shifts.min()
         high = max(mean + reach * sd for mean, sd, *_ in groups) + shifts.max()
         spacing = min(
-            min(sd for _, sd, *_ in groups) * (0.8 if len(work.components) == 1 else 0.15),
+            min(sd for _, sd, *_ in groups) * (0.8 if len(work.components) == 1 else 0.2),
             0.8 * RESOLVED_SLOPE / (steepest + 1e-9),
             self._prepared[1] / (length + 1e-9),
         )

@@ -11,8 +11,8 @@ from pytensor.graph import Variable
 
 from bayesirt.arguments import checked
 from bayesirt.arrays import Ints
+from bayesirt.data.kinds import Data
 from bayesirt.data.ratings import by_item
-from bayesirt.data.sources import Data
 from bayesirt.errors import InputError, listing, option, refused
 from bayesirt.inference.anchoring import with_anchors_opened
 from bayesirt.models.expressions import Spread, as_regression, as_values, spread

@@ -1,7 +1,5 @@
 """Plots of the data against what the model predicts."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -24,6 +22,7 @@ from bayesirt.plot.style import (
     BLUE,
     DRAWS,
     GREY,
+    Panels,
     ability_axis,
     band,
     label_items,
@@ -148,7 +147,7 @@ def pairs(fit: Fit | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         if isinstance(fit, Fit)
         else table.attrs.get("items") or pd.unique(table[["item1", "item2"]].to_numpy().ravel())
     )
-    first, second = (labels.get_indexer(table[column]) for column in ("item1", "item2"))
+    first, second = (labels.get_indexer(pd.Index(table[column])) for column in ("item1", "item2"))
     excess = np.full((len(labels), len(labels)), np.nan)
     excess[first, second] = excess[second, first] = table["dependence"]
     image = ax.imshow(
@@ -175,7 +174,7 @@ def pairs(fit: Fit | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 @checked
-def dif(result: Dif, items: Names | None = None, *, ax: Any = None) -> Figure:
+def dif(result: Dif, items: Names | None = None, *, ax: Panels | None = None) -> Figure:
     """Plot items' curves by group.
 
     Parameters

@@ -19,6 +19,7 @@ from bayesirt.plot.style import (
     ABILITY,
     DRAWS,
     GREY,
+    Panels,
     ability_axis,
     curve,
     legend,
@@ -50,7 +51,7 @@ def icc(
     grid: bool | None = None,
     prob: float = 0.9,
     limits: tuple[float, float] | None = None,
-    ax: Any = None,
+    ax: Panels | None = None,
 ) -> Axes | Figure:
     """Plot item characteristic curves, with credible bands if the source is a Fit.
 
@@ -114,7 +115,7 @@ def icc(
         )
         if 1 < len(handles) <= 30:
             legend(ax, handles, beside=len(handles) > MOST_OVERLAID)
-        return ax  # type: ignore[no-any-return]
+        return ax
     figure, axes = grid_of(ax, labels, vertical)
     for at, panel in enumerate(axes):
         handles = draw(panel, [(known, at, name) for name, known in knowns.items()])

@@ -1,13 +1,12 @@
 """Plots of the items' parameters."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesirt.arguments import checked
 from bayesirt.arrays import Ints
+from bayesirt.data.kinds import Data
 from bayesirt.data.options import Names, as_list
 from bayesirt.data.sources import Source, calibration_of, fitted_data, responses_for
 from bayesirt.errors import interval_ends, wrong
@@ -15,6 +14,7 @@ from bayesirt.plot.style import (
     ABILITY,
     BLUE,
     GREY,
+    Panels,
     ability_axis,
     label_items,
     legend,
@@ -45,10 +45,10 @@ def _step_positions(known: Calibration) -> tuple[Ints, Ints]:
 def forest(
     source: Source,
     items: Names | None = None,
-    parameters: Any = None,
+    parameters: Names | None = None,
     *,
     prob: float = 0.9,
-    ax: Any = None,
+    ax: Panels | None = None,
 ) -> Figure:
     """Plot each item's parameters with their intervals, a panel a parameter.
 
@@ -125,7 +125,7 @@ def forest(
 
 @checked
 def wright_map(
-    source: Source, data: Any = None, items: Names | None = None, *, ax: Axes | None = None
+    source: Source, data: Data | None = None, items: Names | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """Plot persons and items on one scale.
 

@@ -1,7 +1,6 @@
 """Plots for learning about priors."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -19,6 +18,7 @@ from bayesirt.plot.style import (
     BLUE,
     GREY,
     RED,
+    Panels,
     ability_axis,
     band,
     curve,
@@ -68,7 +68,7 @@ def prior(
 
 
 @checked
-def prior_predictive(drawn: PriorPredictive, *, ax: Any = None) -> Figure:
+def prior_predictive(drawn: PriorPredictive, *, ax: Panels | None = None) -> Figure:
     """Plot item curves and score distributions that a prior finds plausible.
 
     Parameters
@@ -104,7 +104,7 @@ def prior_predictive(drawn: PriorPredictive, *, ax: Any = None) -> Figure:
 
 
 @checked
-def prior_influence(fit: Fit, parameter: str = "c", *, ax: Any = None) -> Figure:
+def prior_influence(fit: Fit, parameter: str = "c", *, ax: Panels | None = None) -> Figure:
     """Plot each item's posterior against its prior, and how much the data taught, by difficulty.
 
     Parameters
@@ -156,7 +156,7 @@ def prior_influence(fit: Fit, parameter: str = "c", *, ax: Any = None) -> Figure
 
 
 @checked
-def sensitivity(result: Sensitivity, *, ax: Any = None) -> Figure:
+def sensitivity(result: Sensitivity, *, ax: Panels | None = None) -> Figure:
     """Plot how c, a, b, a curve, the scores and LOO move with the prior on c.
 
     Parameters
@@ -205,7 +205,7 @@ def sensitivity(result: Sensitivity, *, ax: Any = None) -> Figure:
 
 
 @checked
-def ridge(fit: Fit, item: Label, *, ax: Any = None) -> Figure:
+def ridge(fit: Fit, item: Label, *, ax: Panels | None = None) -> Figure:
     """Plot how a and b trade off against c in one item's draws, and the curves that they give.
 
     Parameters

@@ -1,7 +1,5 @@
 """Plots that show whether a sampler can be trusted."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,7 +8,7 @@ from scipy import stats
 from bayesirt.arguments import checked
 from bayesirt.errors import whole_number
 from bayesirt.inference.result import Fit
-from bayesirt.plot.style import BLUE, GREY, band, legend, look, panels, single, text
+from bayesirt.plot.style import BLUE, GREY, Panels, band, legend, look, panels, single, text
 from bayesirt.simulation.replication import RANK_DRAWS
 from bayesirt.simulation.study import CELL, Study
 
@@ -54,7 +52,7 @@ def energy(fit: Fit, *, ax: Axes | None = None) -> Axes:
 
 
 @checked
-def ranks(fit: Fit, count: int = 3, *, ax: Any = None) -> Figure:
+def ranks(fit: Fit, count: int = 3, *, ax: Panels | None = None) -> Figure:
     """Plot each chain's ranks among all draws, for the parameters that mix worst.
 
     Parameters
@@ -92,7 +90,7 @@ def ranks(fit: Fit, count: int = 3, *, ax: Any = None) -> Figure:
 
 
 @checked
-def calibration_ranks(study: Study, *, ax: Any = None) -> Figure:
+def calibration_ranks(study: Study, *, ax: Panels | None = None) -> Figure:
     """Plot how far each parameter's ranks are from uniform, a panel for each cell of a study.
 
     Parameters

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from bayesirt.arrays import Floats
 from bayesirt.errors import interval_ends, wrong
@@ -17,6 +19,9 @@ BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#666666"
 _DASHES = ("-", "--", "-.", ":")
 ABILITY = "Ability \N{GREEK SMALL LETTER THETA}"
 DRAWS = 200
+
+
+type Panels = Axes | Sequence[Axes] | ArrayLike
 
 
 def look(number: int) -> dict[str, Any]:
@@ -56,7 +61,7 @@ def panels(
     return listed[0].figure, listed[:count]
 
 
-def single(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
+def single(ax: Panels | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
     """Return the given axes, or new ones."""
     return panels(ax, 1, size)[1][0]
 
@@ -112,7 +117,7 @@ def legend(
     )
 
 
-def label_items(axis: Any, labels: Sequence[str], most: int = 45, **style: Any) -> None:
+def label_items(axis: Any, labels: Sequence[str] | pd.Index, most: int = 45, **style: Any) -> None:
     """Label positions 0, 1.. on an axis, skipping evenly where all would not be legible."""
     step = -(-len(labels) // most)
     axis.set_ticks(

@@ -116,7 +116,7 @@ class Prior:
             return float(special.betainc(alpha, math.exp(log_beta), upper) - high)
 
         beta = math.exp(optimize.brentq(excess, -12, 25))
-        return cls("Beta", alpha=special.btdtria(low, beta, lower), beta=beta)
+        return cls("Beta", alpha=float(special.btdtria(low, beta, lower)), beta=beta)
 
     @property
     def parameters(self) -> dict[str, float]:

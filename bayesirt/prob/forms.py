@@ -22,7 +22,7 @@ from bayesirt.arrays import Floats
 TERMS = 8
 GAP = 0.4  # between neighbours, before any stretch
 # A component's variance is the square of the first times its stretch, plus that of the second.
-STRETCHED_WIDTH, LEAST_WIDTH = 0.3, 0.15
+STRETCHED_WIDTH, LEAST_WIDTH = 0.3, 0.25
 
 
 class Components(NamedTuple):

@@ -39,7 +39,7 @@ def items_to_frame(items: Mapping[str, Item]) -> pd.DataFrame:
             row.update(zip(columns, np.atleast_1d(item.parameters[name]), strict=True))
         rows.append(row | (coding_cells(item.coding) if item.coding else {}))
     table = pd.DataFrame(rows)
-    steps = in_order(filter(_STEP.fullmatch, table))
+    steps = in_order(filter(_STEP.fullmatch, table.columns))
     coded = [name for name in CODING_COLUMNS if name in table]
     return table.reindex(columns=["item", "family", "a", "b", "c", "d", *steps, "D", *coded])
 
@@ -73,7 +73,7 @@ def with_our_names(table: pd.DataFrame) -> pd.DataFrame:
 
 def label_column(table: pd.DataFrame) -> str | None:
     """Return the column that labels the items, unless the index does or nothing does."""
-    names = {str(name).lower(): name for name in table}
+    names = {str(name).lower(): name for name in table.columns}
     wanted = ("item", *_LABELS) if table.index.dtype.kind == "i" else ("item", _LABELS[0])
     return next((names[name] for name in wanted if name in names), None)
 
@@ -82,7 +82,9 @@ def _require_all_read(table: pd.DataFrame, typed: Mapping[str, str]) -> None:
     """Refuse a column that would be left aside, though it seems to hold parameters or labels."""
     known = {"item", "family", "lowest", "reverse", "options", *CODING_COLUMNS, *SCALE_COLUMNS}
     unread = [
-        n for n in table if n not in known and not _OURS.fullmatch(n) and not is_from_mirt([n])
+        n
+        for n in table.columns
+        if n not in known and not _OURS.fullmatch(n) and not is_from_mirt([n])
     ]
     unread = [name for name in unread if table[name].notna().any()]
     numbers = [name for name in unread if pd.to_numeric(table[name], errors="coerce").notna().any()]
@@ -107,6 +109,7 @@ def _require_all_read(table: pd.DataFrame, typed: Mapping[str, str]) -> None:
 
 def items_from_frame(table: pd.DataFrame, family: str | None = None) -> dict[str, Item]:
     """Read items from a table. Without a column ``item``, the index holds the labels."""
+    labels: Iterable[object]
     if "item" in table:
         labels = table["item"].map(str).map(unescaped)
     elif isinstance(table.index, pd.RangeIndex):
@@ -118,7 +121,7 @@ def items_from_frame(table: pd.DataFrame, family: str | None = None) -> dict[str
         if label in items:
             raise InputError(f"Item {label} has two rows in the item table. Keep one.")
         try:
-            cells = {name: cell for name, cell in row.items() if pd.notna(cell)}
+            cells = {str(name): cell for name, cell in row.items() if pd.notna(cell)}
             item = _item(translated(cells, family) if from_mirt else cells, family)
             coding = coding_from(cells, item.categories)
             items[label] = item if coding is None else item.coded(coding)

@@ -297,7 +297,12 @@ class Item:
         apart = np.abs(gaps) > 1e-12 * (1 + np.abs(theta))  # shared asymptotes differ by rounding
         theta, signs = theta[apart], np.sign(gaps[apart])
         changes = np.flatnonzero(signs[:-1] != signs[1:])
-        return np.array([brentq(gap, theta[at], theta[at + 1], xtol=1e-13) for at in changes])
+        return np.array(
+            [
+                brentq(lambda x: float(gap(x)), theta[at], theta[at + 1], xtol=1e-13)
+                for at in changes
+            ]
+        )
 
     def _log_odds_of_credit(self, theta: ArrayLike) -> Floats:
         log_prob, log_score = self.log_prob(theta), np.log(np.arange(1, self.categories))

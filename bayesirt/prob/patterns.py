@@ -1,5 +1,7 @@
 """Check response patterns against items."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -33,7 +35,8 @@ def pattern_rows(patterns: ArrayLike, items: list[str], curves: Curves) -> Ints:
     return np.where(answered, scores + curves.first_row[:-1], -1).astype(np.intp)
 
 
-def _in_item_order(patterns: pd.Series | pd.DataFrame, items: list[str]) -> Floats:
+def _in_item_order(patterns: Any, items: list[str]) -> Floats:
+    """Take a Series or a DataFrame, whose last axis may name the items."""
     labels = patterns.axes[-1]
     if not isinstance(labels, pd.RangeIndex):
         labels = labels.map(str)

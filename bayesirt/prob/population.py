@@ -84,7 +84,7 @@ def level_positions(facts: pd.DataFrame, column: str, levels: tuple[Hashable, ..
     """Return the position of each person's level among `levels`."""
     codes, found = pd.factorize(fact(facts, column))
     known = pd.Index([level_name(level) for level in levels])
-    positions: Ints = known.get_indexer([level_name(level) for level in found]).astype(np.int32)
+    positions: Ints = known.get_indexer(pd.Index(map(level_name, found))).astype(np.int32)
     if np.any(positions < 0):
         raise InputError(
             f"Column {column} has {listing(found[positions < 0])}, "

@@ -1,6 +1,8 @@
 """Run the checks that a report rests on, and put what they show in plain words."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -64,9 +66,8 @@ class Evidence:
             item for item, kind in zip(table.items, table.kinds, strict=True) if kind.nominal
         }
         reasons, severity = {}, {}
-        for row, slope, counts in zip(
-            self.items.itertuples(), slopes, self.fit.setup.by_item.counts, strict=True
-        ):
+        rows: Iterable[Any] = self.items.itertuples()
+        for row, slope, counts in zip(rows, slopes, self.fit.setup.by_item.counts, strict=True):
             own, gap = [], row.item_rest - row.item_rest_predicted
             if row.item in backwards:
                 own.append("runs against the rest of the test, so check its key or reverse it")

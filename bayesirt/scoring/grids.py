@@ -100,7 +100,7 @@ def quantiles(mass: Floats, grid: Grid, levels: Floats) -> Floats:
 
     def probit(edge: Ints) -> Floats:
         below = running[rows, edge] + (mass[rows, edge + 1] - mass[rows, edge]) / 24
-        return ndtri(np.clip(below, 1e-15, 1 - 1e-15))  # type: ignore[no-any-return]
+        return ndtri(np.clip(below, 1e-15, 1 - 1e-15))
 
     columns = []
     for level in np.atleast_2d(levels).T:

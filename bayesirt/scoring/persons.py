@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from bayesirt.arguments import checked
 from bayesirt.arrays import Floats
+from bayesirt.data.kinds import Data
 from bayesirt.data.responses import Responses
 from bayesirt.data.sources import IdColumn, Source, calibration_of, responses_for
 from bayesirt.engine.grids import likelihood_of
@@ -26,7 +27,7 @@ _EAP_DRAWS, _PEAK_DRAWS = 500, 40
 @checked
 def score(
     source: Source,
-    data: Any = None,
+    data: Data | None = None,
     method: str = "EAP",
     *,
     prob: float = 0.9,
@@ -77,7 +78,7 @@ def score(
 
 
 def _prepared(
-    source: Source, data: Any, id: IdColumn, *, own_population: bool
+    source: Source, data: Data | None, id: IdColumn, *, own_population: bool
 ) -> tuple[Calibration, Responses]:
     """Return the calibration with the prior that is asked for, and the responses to its items."""
     known = calibration_of(source, rated=True)
@@ -147,7 +148,7 @@ def draw_abilities(known: Calibration, data: Responses, rng: np.random.Generator
 @checked
 def plausible_values(
     source: Source,
-    data: Any = None,
+    data: Data | None = None,
     n: int = 5,
     seed: int | None = None,
     *,

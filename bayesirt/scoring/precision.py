@@ -1,13 +1,12 @@
 """What a test, or one form of it, can tell: sum scores, standard errors and reliability."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayesirt.arguments import checked
 from bayesirt.arrays import Floats, chunks
+from bayesirt.data.kinds import Data
 from bayesirt.data.options import Names
 from bayesirt.data.sources import Source, calibration_of, fitted_data, responses_for, with_raters
 from bayesirt.engine.grids import likelihood_of
@@ -136,7 +135,7 @@ def conditional_se(
 
 @checked
 def reliability(
-    source: Source, data: Any = None, items: Names | None = None, *, prob: float = 0.9
+    source: Source, data: Data | None = None, items: Names | None = None, *, prob: float = 0.9
 ) -> pd.DataFrame:
     """Compute the share of variance in ability that the test recovers.
 

@@ -112,7 +112,7 @@ def draw_stated(table: ParameterTable, size: int, rng: np.random.Generator) -> F
             if row.log_density.nu
             else rng.normal(size=len(which))
         )
-        return _LINKS[row.log_density.link][1](location + scale * z)
+        return np.asarray(_LINKS[row.log_density.link][1](location + scale * z))
 
     for tied in tied_rows(table):
         pending = np.arange(size)

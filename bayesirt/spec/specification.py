@@ -12,10 +12,13 @@ from typing import Any, Literal, TypedDict, get_type_hints
 import pandas as pd
 
 from bayesirt.arguments import require
+from bayesirt.data.kinds import ByPerson, Tabular
 from bayesirt.data.options import Names
 from bayesirt.data.reading.delimited import read_text
+from bayesirt.data.sources import Calibrated
 from bayesirt.errors import InputError, listing
 from bayesirt.priors.prior import Prior
+from bayesirt.prob.item import Item
 
 type Families = str | Mapping[str, str]
 type Priors = Mapping[str, Any] | Literal["flat"]
@@ -28,16 +31,16 @@ class DifOptions(TypedDict, total=False):
     options: int | Mapping[str, int] | None
     D: float | None
     sigma: float | Literal["free"] | None
-    item_table: Any
+    item_table: Tabular | None
     spec: str | os.PathLike[str] | None
     group: str | None
     reference: Hashable | None
     covariates: str | Sequence[str] | None
-    weights: Any
-    clusters: Any
-    strata: Any
+    weights: ByPerson | None
+    clusters: ByPerson | None
+    strata: ByPerson | None
     equivalent_groups: bool | None
-    anchors: Any
+    anchors: Calibrated | Mapping[str, Item] | Tabular | None
     pooling: bool | None
     explain: str | Sequence[str] | None
     residual: bool | None
@@ -59,15 +62,15 @@ class Specification:
     options: int | Mapping[str, int] | None = None
     D: float | None = None
     sigma: float | Literal["free"] | None = None
-    item_table: Any = None
+    item_table: Tabular | None = None
     group: str | None = None
     reference: Hashable | None = None
     covariates: str | Sequence[str] | None = None
-    weights: Any = None
-    clusters: Any = None
-    strata: Any = None
+    weights: ByPerson | None = None
+    clusters: ByPerson | None = None
+    strata: ByPerson | None = None
     equivalent_groups: bool | None = None
-    anchors: Any = None
+    anchors: Calibrated | Mapping[str, Item] | Tabular | None = None
     anchor_items: Names | None = None
     pooling: bool | None = None
     explain: str | Sequence[str] | None = None

@@ -28,7 +28,7 @@ def simulated_counts(item: Item, persons: int, seed: int) -> tuple[Floats, Float
     right = binom.ppf(
         np.random.default_rng(seed).random(_LEVELS), sizes, item.expected_score(theta)
     )
-    return theta, right, sizes - right
+    return theta.astype(float), np.asarray(right, float), np.asarray(sizes - right, float)
 
 
 @checked

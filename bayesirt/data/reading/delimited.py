@@ -149,7 +149,8 @@ def _parse(body: pa.Buffer, delimiter: str, width: int, *, quoted: bool) -> pd.D
             column_types=dict.fromkeys(names, pa.string()), check_utf8=False
         ),
     )
-    return cells.to_pandas(types_mapper=pd.ArrowDtype).set_axis(range(width), axis="columns")
+    frame: pd.DataFrame = cells.to_pandas(types_mapper=pd.ArrowDtype)
+    return frame.set_axis(range(width), axis="columns")
 
 
 def _squared(records: Iterable[_Record], least: int, width: int, name: str) -> Iterator[list[str]]:

@@ -43,7 +43,7 @@ def transposed(table: Table) -> Table:
         or names_items(first)
         or (len(cells.cells) == len(table) and (words or len(table) > 11))
     ):
-        labels, columns = frame[first], np.delete(columns, table.names.index(first))
+        labels, columns = pd.Index(frame[first]), np.delete(columns, table.names.index(first))
     within_limit("items", len(table))
     headings = pd.Series([table.shared.get(name, name) for name in frame.columns[columns]])
     persons = labels_of(headings).rename("person") if table.named else None

@@ -117,7 +117,7 @@ class Table:
         """Each column, as it arrived until `column` has read it."""
         if len(self) <= FEW_ROWS:
             return dict(zip(self.names, self.frame.to_numpy(object).T, strict=True))
-        return dict(self.frame.items())
+        return {str(name): column for name, column in self.frame.items()}
 
     def column(self, name: str) -> Column:
         """Return a column's distinct cells."""

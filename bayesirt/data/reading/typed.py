@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.io.stata import StataMissingValue
+from pandas.io.stata import StataMissingValue  # type: ignore[attr-defined]
 
 from bayesirt.codes import Code, code_of, label_of
 from bayesirt.data.limits import within_limit

@@ -75,7 +75,7 @@ def persons_in(tree: Any, described: dict[str, Any], version: int) -> Persons:
 def _encoded(name: str, column: pd.Series) -> dict[str, Any]:
     """Store plain numbers as they are, and the rest as Arrow does, which keeps their type."""
     if isinstance(column.dtype, pd.CategoricalDtype):  # Arrow cannot read back those of `pd.cut`
-        codes = ("person", column.cat.codes.to_numpy(), {"ordered": int(column.cat.ordered)})
+        codes = ("person", column.cat.codes.to_numpy(), {"ordered": int(bool(column.cat.ordered))})
         return {name: codes} | _as_arrow(f"{name}_levels", column.cat.categories.to_series())
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return {name: ("person", column.to_numpy())}
