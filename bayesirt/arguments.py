@@ -87,7 +87,8 @@ def require(name: str, value: object, hint: Any) -> None:
 
 
 def _alternatives(hint: Any) -> list[Any]:
-    if {*get_args(ArrayLike)} <= {*get_args(hint)}:  # whatever reads those says what is wrong
+    # Whatever reads an array says what is wrong with it. Older NumPy has a union in its place.
+    if hint is ArrayLike or {*(get_args(ArrayLike) or [ArrayLike])} <= {*get_args(hint)}:
         return [Any]
     if isinstance(hint, TypeAliasType):
         return _alternatives(hint.__value__)

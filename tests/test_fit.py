@@ -16,7 +16,7 @@ from scipy import stats
 import bayesirt as irt
 from bayesirt.engine.likelihood import Grid
 from bayesirt.engine.plain import search
-from bayesirt.inference import nuts, sampling
+from bayesirt.inference import nutpie_adapter, nuts, sampling
 from tests import oracles
 from tests.conftest import ROOT, posed
 from tests.oracles import example_bank
@@ -123,7 +123,7 @@ def test_too_few_draws_are_mended_or_reported():
 
 
 def test_divergences_are_mended(monkeypatch):
-    monkeypatch.setattr(nuts, "_INTEGRATOR", {})  # lifts the cap on the step size
+    monkeypatch.setattr(nutpie_adapter, "_INTEGRATOR", {})  # lifts the cap on the step size
     fit = irt.fit(LSAT, "3PL", target_accept=0.05, seed=1)
     assert "smaller steps" in fit.diagnostics.mended[0]
     assert fit.converged
@@ -139,7 +139,7 @@ def test_an_unused_lowest_category_causes_no_divergences():
 def test_a_coarse_grid_is_mended(monkeypatch, lsat):
     def coarse(*given, **options):
         near = search.approximate(*given, **options)
-        return near._replace(posterior=search.replace(near.posterior, grid=Grid(-6, 6, 1)))
+        return near._replace(target=search.replace(near.target, grid=Grid(-6, 6, 1)))
 
     monkeypatch.setattr(sampling, "approximate", coarse)
     fit = irt.fit(LSAT, "2PL", seed=1)
@@ -208,11 +208,13 @@ def test_flat_priors_stop_at_bounds():
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("models/*.toml")), ids=lambda path: path.stem)
 def test_shipped_specifications(path):
-    family = {name.lower(): name for name in oracles.EXAMPLES}.get(path.stem)
+    named = {name.lower(): name for name in oracles.EXAMPLES}
+    family = (named | {"flexible": "GRM", "lltm": "Rasch", "raters": "RSM"}).get(path.stem)
+    model = {"population": "flexible"} if path.stem == "flexible" else {}
     scores = example_bank(family or "3PL").simulate(200, 1)
     table = posed(scores, None, {"spec": path}).table
     if family:
-        assert table.rows == posed(scores, family, {}).table.rows
+        assert table.rows == posed(scores, family, model).table.rows
     else:
         assert list(table.families.values()) == ["3PL", "3PL", "GPCM", "2PL"]
 

@@ -55,7 +55,7 @@ def test_the_app():
         assert cells(page, "curve-table", 3) == shown(
             oracles.prob(irt.Item(a=1.2, b=0, c=0.2, D=1.7), abilities)[1]
         )
-        for family in oracles.EXAMPLES:
+        for family in oracles.PLAIN:
             page.evaluate("family => $('#family').val(family).trigger('change')", family)
             page.wait_for_selector(f"#curves code:has-text(\"'{family}'\")")
         assert cells(page, "curve-table", 5) == shown(

@@ -169,7 +169,7 @@ def test_a_long_test_is_scored_over_draws_that_move_the_whole_scale():
     known = calibration_of(bank).pick(np.zeros(40, int))
     shift, stretch = rng.normal(0, 0.3, (40, 1)), rng.lognormal(0, 0.15, (40, 1))
     steps, slope = known.curves.steps * stretch + shift, known.curves.slope / stretch
-    known = replace(known, curves=replace(known.curves, steps=steps, slope=slope))
+    known = replace(known, curves=replace(known.curves, loadings=slope, intercepts=-slope * steps))
     theta, mass = np.linspace(-8, 8, 801), 0
     for a, b, c in zip(slope, steps, known.curves.c, strict=True):
         right = c + (1 - c) / (1 + np.exp(-a * (theta[:, None] - b)))

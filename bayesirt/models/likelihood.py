@@ -60,7 +60,7 @@ def observe(guide: Guide, values: Any, declared: set[str], *, explicit: bool) ->
 
     def draw(values: Any, *others: Any) -> Any:
         seed, theta = (
-            pm.DiscreteUniform.dist(0, 2**52, size=1),
+            pm.Uniform.dist(0, 2.0**52, size=1),
             others[0] if explicit else np.zeros(0),
         )
         scores = IntegralOp(integral, "draw", len(data.score)).of(values.ravel(), seed, theta)
