@@ -151,7 +151,7 @@ def test_raters_from_the_command_line(tmp_path, monkeypatch):
         irt.read_responses(pd.concat([ratings, ratings[:1]]), facets="rater")
 
 
-def test_features_predict_new_items():
+def test_features_predict_new_items(tmp_path, monkeypatch):
     rng = np.random.default_rng(1)
     items = pd.DataFrame(
         {"words": rng.integers(5, 60, 240), "topic": rng.choice(["area", "ratio"], 240)}
@@ -159,7 +159,12 @@ def test_features_predict_new_items():
     b = 0.03 * items["words"] - 1.3 + 0.8 * (items["topic"] == "ratio") + rng.normal(0, 0.4, 240)
     items["item"] = [f"Q{k + 1}" for k in range(240)]
     scores = irt.ItemBank([irt.Item("Rasch", b=each) for each in b[:40]]).simulate(400, rng)
-    fit = irt.fit(scores, "Rasch", item_table=items[:40], explain=["words", "topic"], seed=1)
+    monkeypatch.chdir(tmp_path)
+    scores.to_csv("answers.csv", index=False)
+    items[:40].to_csv("items.csv", index=False)
+    line = "fit answers.csv --family Rasch --item-table items.csv --explain words topic --seed 1"
+    assert main(line.split()) == 0
+    fit = irt.load("results/fit.nc")
     found = fit.summary().query("item == ''").set_index("parameter")
     truth = pd.Series({"effect[words]": 0.03, "effect[topic=ratio]": 0.8, "residual_sd": 0.4})
     assert fit.converged

@@ -79,7 +79,9 @@ def _sampled(arguments: Namespace, spec: Specification) -> tuple[irt.Fit, list[s
     codings = anchors.known.codings if anchors else None
     data = read(arguments, facts=facts_named(spec), item_table=spec.item_table, codings=codings)
     kept = select(words(arguments.keep_facts or []), list(data.facts.columns), "keep_facts")
-    if arguments.data is not None and spec.explain is None:
+    if spec.explain is not None:
+        spec = replace(spec, item_table=arguments.item_table or spec.item_table)
+    elif arguments.data is not None:
         spec = replace(spec, item_table=None)  # the reader has applied it
     return sampled(setup_from(data, spec), sampler), kept
 

@@ -124,7 +124,10 @@ class Fit:
         rows, draws = self.setup.table.free_rows, self.draws
         lower, upper = np.quantile(draws, interval_ends(prob), axis=0)
         table = pd.DataFrame(
-            {"item": [row.item for row in rows], "parameter": [row.column for row in rows]}
+            {
+                "item": [row.item for row in rows],
+                "parameter": list(map(self.setup.table.shown, rows)),
+            }
         )
         table = table.assign(
             mean=draws.mean(axis=0), sd=draws.std(axis=0, ddof=1), lower=lower, upper=upper

@@ -67,10 +67,10 @@ class Prepared(NamedTuple):
     labelled: Callable[[Floats], xr.Dataset] = lambda others: xr.Dataset()
 
 
-type WayIn = Callable[[Setup, Tuning, np.random.Generator, int], Prepared]
+type WayIn = Callable[[Setup, np.random.Generator, int], Prepared]
 
 
-def _plain(setup: Setup, tuning: Tuning, rng: np.random.Generator, cores: int) -> Prepared:
+def _plain(setup: Setup, rng: np.random.Generator, cores: int) -> Prepared:
     start = oriented(setup)
     return Prepared(start.setup, approximate(start, rng, may_be_explicit=True))
 
@@ -105,7 +105,7 @@ class Sampler:
         settings |= {"target_accept": self.target_accept, "versions": _versions()}  # type: ignore[dict-item]
         widen = needs_widening(setup)
         with one_blas_thread():
-            setup, near, labelled = way_in(setup, tuning, rng, cores)
+            setup, near, labelled = way_in(setup, rng, cores)
             run = partial(
                 run_chains,
                 rng=rng,

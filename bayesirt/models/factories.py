@@ -1,4 +1,8 @@
-"""A PyMC model for each family. In the equations, s is the logistic function."""
+"""A PyMC model for each family.
+
+In the equations, s is the logistic function. The priors named are the defaults, of which those on
+u and t, the slope and the level among an item's takers, are explained in `spec.takers`.
+"""
 
 from typing import Unpack
 
@@ -50,9 +54,9 @@ def mixed(
 
 @checked
 def rasch(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
-    """Make the Rasch: ``P(1) = s(theta - b)``. See `mixed`."""
+    """Make the Rasch model: ``P(1) = s(theta - b)``. See `mixed`."""
     with Test.of(data, "Rasch", model) as test:
-        b = test.prior("b")
+        b = test.prior("b")  # the difficulty: Normal(0, 2) on t
         test.responses(ability, b=b)
     return test.model
 
@@ -61,7 +65,7 @@ def rasch(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOpt
 def one_pl(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
     """Make the 1PL: ``P(1) = s(D (theta - b))``. See `mixed`."""
     with Test.of(data, "1PL", model) as test:
-        b = test.prior("b")
+        b = test.prior("b")  # the difficulty: Normal(0, 2) on t
         test.responses(ability, b=b)
     return test.model
 
@@ -70,7 +74,8 @@ def one_pl(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOp
 def two_pl(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
     """Make the 2PL: ``P(1) = s(D a (theta - b))``. See `mixed`."""
     with Test.of(data, "2PL", model) as test:
-        a, b = test.prior("a"), test.prior("b")
+        a = test.prior("a")  # the slope: Gamma(2, 1.3) on u
+        b = test.prior("b")  # the difficulty: Normal(0, 2) on t
         test.responses(ability, a=a, b=b)
     return test.model
 
@@ -81,7 +86,9 @@ def three_pl(
 ) -> pm.Model:
     """Make the 3PL: ``P(1) = c + (1 - c) s(D a (theta - b))``. See `mixed`."""
     with Test.of(data, "3PL", model) as test:
-        a, b, c = test.prior("a"), test.prior("b"), test.prior("c")
+        a = test.prior("a")  # the slope: Gamma(2, 1.3) on u
+        b = test.prior("b")  # the difficulty: Normal(0, 2) on t
+        c = test.prior("c")  # the lower asymptote: Beta(5, 17)
         test.responses(ability, a=a, b=b, c=c)
     return test.model
 
@@ -92,7 +99,10 @@ def four_pl(
 ) -> pm.Model:
     """Make the 4PL: ``P(1) = c + (d - c) s(D a (theta - b))``. See `mixed`."""
     with Test.of(data, "4PL", model) as test:
-        a, b, c, d = test.prior("a"), test.prior("b"), test.prior("c"), test.prior("d")
+        a = test.prior("a")  # the slope: Gamma(2, 1.3) on u
+        b = test.prior("b")  # the difficulty: Normal(0, 2) on t
+        c = test.prior("c")  # the lower asymptote: Beta(5, 17)
+        d = test.prior("d")  # the upper asymptote: Beta(18, 2)
         test.responses(ability, a=a, b=b, c=c, d=d)
     return test.model
 
@@ -101,7 +111,8 @@ def four_pl(
 def grm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
     """Make the GRM: ``P(X >= k) = s(D a (theta - b[k]))``. See `mixed`."""
     with Test.of(data, "GRM", model) as test:
-        a, b = test.prior("a"), test.prior("b")
+        a = test.prior("a")  # the slope: Gamma(2, 1.3) on u
+        b = test.prior("b")  # a threshold a step, in order: Normal(0, 2) on t
         test.responses(ability, a=a, b=b)
     return test.model
 
@@ -110,7 +121,7 @@ def grm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptio
 def pcm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
     """Make the PCM: ``P(k) / P(k - 1) = exp(theta - b[k])``. See `mixed`."""
     with Test.of(data, "PCM", model) as test:
-        b = test.prior("b")
+        b = test.prior("b")  # a difficulty a step: Normal(0, 2) on t
         test.responses(ability, b=b)
     return test.model
 
@@ -119,7 +130,8 @@ def pcm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptio
 def gpcm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
     """Make the GPCM: ``P(k) / P(k - 1) = exp(D a (theta - b[k]))``. See `mixed`."""
     with Test.of(data, "GPCM", model) as test:
-        a, b = test.prior("a"), test.prior("b")
+        a = test.prior("a")  # the slope: Gamma(2, 1.3) on u
+        b = test.prior("b")  # a difficulty a step: Normal(0, 2) on t
         test.responses(ability, a=a, b=b)
     return test.model
 
@@ -128,25 +140,30 @@ def gpcm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOpti
 def gpcm2(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
     """Make the GPCM2: ``P(k) / P(k - 1) = exp(D a (theta - b + d[k]))``. See `mixed`."""
     with Test.of(data, "GPCM2", model) as test:
-        a, b, d = test.prior("a"), test.prior("b"), test.prior("d")
+        a = test.prior("a")  # the slope: Gamma(2, 1.3) on u
+        b = test.prior("b")  # the location: a normal on t
+        d = test.prior("d")  # the step offsets: ZeroSumNormal(2) on t
         test.responses(ability, a=a, b=b, d=d)
     return test.model
 
 
 @checked
 def rsm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
-    """Make the RSM: ``P(k) / P(k - 1) = exp(theta - b + d[k])``, d shared. See `mixed`."""
+    """Make the RSM: ``P(k) / P(k - 1) = exp(theta - b + d[k])``. See `mixed`."""
     with Test.of(data, "RSM", model) as test:
-        b, d = test.prior("b"), test.prior("d")
+        b = test.prior("b")  # the location: a normal on t
+        d = test.prior("d")  # the step offsets of all items: ZeroSumNormal(3)
         test.responses(ability, b=b, d=d)
     return test.model
 
 
 @checked
 def grsm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
-    """Make the GRSM: ``P(k) / P(k - 1) = exp(D a (theta - b + d[k]))``, d shared. See `mixed`."""
+    """Make the GRSM: ``P(k) / P(k - 1) = exp(D a (theta - b + d[k]))``. See `mixed`."""
     with Test.of(data, "GRSM", model) as test:
-        a, b, d = test.prior("a"), test.prior("b"), test.prior("d")
+        a = test.prior("a")  # the slope: Gamma(2, 1.3) on u
+        b = test.prior("b")  # the location: a normal on t
+        d = test.prior("d")  # the step offsets of all items: ZeroSumNormal(3)
         test.responses(ability, a=a, b=b, d=d)
     return test.model
 
@@ -155,6 +172,7 @@ def grsm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOpti
 def nrm(data: Data, *, ability: Ability = "marginal", **model: Unpack[ModelOptions]) -> pm.Model:
     """Make the NRM: ``P(k) / P(k - 1) = exp(D (a[k] theta + intercept[k]))``. See `mixed`."""
     with Test.of(data, "NRM", model) as test:
-        a, intercept = test.prior("a"), test.prior("intercept")
+        a = test.prior("a")  # a slope a step: Normal(0, 2)
+        intercept = test.prior("intercept")  # Normal(0, 3)
         test.responses(ability, a=a, intercept=intercept)
     return test.model

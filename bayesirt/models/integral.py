@@ -15,7 +15,7 @@ from bayesirt.engine.kernels import records
 from bayesirt.engine.kernels.simd import WIDTH
 from bayesirt.engine.likelihood import MOST_CHUNKS, NO_POSTERIORS, Grid, workspace
 from bayesirt.engine.patterns import compress
-from bayesirt.engine.wired.kernels.wires import WIRES_TYPE, wired_extent, wired_gradient
+from bayesirt.engine.wired.kernels.wires import WIRES_TYPE, wired_gradient
 from bayesirt.engine.wired.wiring import wires_of
 from bayesirt.models.guide import Guide
 from bayesirt.prob.curves import draw_categories
@@ -24,10 +24,9 @@ _KEPT_GRIDS = 6
 
 
 @cache
-def _compiled() -> tuple[Any, Any]:
+def _compiled() -> Any:
     """Return the machine code, to spare each call the look-up of its types."""
-    given = (WIRES_TYPE, records.WORK_TYPE)
-    return wired_extent.compile(given), wired_gradient.compile((*given, types.float64[:, ::1]))
+    return wired_gradient.compile((WIRES_TYPE, records.WORK_TYPE, types.float64[:, ::1]))
 
 
 class Integral:
@@ -65,23 +64,25 @@ class Integral:
         return patterns, self._guide.resolution()
 
     def _work(self, works: dict[Grid, records.Work], grid: Grid) -> records.Work:
-        if grid not in works:
-            table = self.setup.table
-            if len(works) == _KEPT_GRIDS:
-                del works[next(iter(works))]
-            works[grid] = workspace(
-                self._prepared[0], grid, table.curves(table.fixed), table.layout
-            )
-        return works[grid]
+        """Return a grid's workspace, and put it last, as the one most lately used."""
+        table = self.setup.table
+        work = works.pop(grid, None) or workspace(
+            self._prepared[0], grid, table.curves(table.fixed), table.layout
+        )
+        if len(works) == _KEPT_GRIDS:
+            del works[next(iter(works))]
+        works[grid] = work
+        return work
 
     def _grid(self, work: records.Work, steepest: float, length: float) -> Grid:
         """Return a grid for the parameters in `work`. It changes in steps, so that few are made."""
-        groups, shifts = work.groups.tolist(), np.zeros(1)
+        groups = work.groups.tolist()
         reach = REACH if len(work.components) == 1 else 2 * REACH  # a flexible form has long tails
+        low = min(mean - reach * sd for mean, sd, *_ in groups)
+        high = max(mean + reach * sd for mean, sd, *_ in groups)
         if len(work.coefficients):
             shifts = work.coefficients["value"] @ work.covariates
-        low = min(mean - reach * sd for mean, sd, *_ in groups) + shifts.min()
-        high = max(mean + reach * sd for mean, sd, *_ in groups) + shifts.max()
+            low, high = low + shifts.min(), high + shifts.max()
         spacing = min(
             min(sd for _, sd, *_ in groups) * (0.8 if len(work.components) == 1 else 0.2),
             0.8 * RESOLVED_SLOPE / (steepest + 1e-9),
@@ -89,40 +90,37 @@ class Integral:
         )
         spacing = max(spacing, (high - low) / (MOST_CHUNKS * WIDTH))
         step = WIDTH / 2 * 2 ** (math.floor(2 * math.log2(spacing)) / 2)
-        return Grid.spanning(
-            math.floor(low / step) * step, math.ceil(high / step) * step, 2 * step / WIDTH
-        )
+        first, last = math.floor(low / step), math.ceil(high / step)
+        count = (last - first + 1) // 2
+        return Grid(first * step, (first + 2 * count) * step, count + (count < 4))
 
     def _evaluate(self, values: Floats, weights: Floats | None) -> Floats:
-        patterns, (extent, gradient) = self._prepared[0], _compiled()
+        """Evaluate on the last grid, and again if these values call for another."""
+        patterns = self._prepared[0]
         if (own := self._threads.get(threading.get_ident())) is None:
             own = self._threads[threading.get_ident()] = wires_of(self.setup.table), {}
         wires, works = own
         wires.values[:] = values
-        work = next(reversed(works.values()), None) or self._work(works, Grid(-6, 6, 2))
-        steepest, length = extent(wires, work)
-        if not (
-            math.isfinite(length) and np.isfinite(values).all() and np.abs(values).max() < 1e100
-        ):
-            return np.append(np.full(len(patterns.of_person), -np.inf), np.zeros(len(values)))
-        work = self._work(works, self._grid(work, steepest, length))
-        if weights is not None:
-            work.patterns["weight"] = np.bincount(patterns.of_person, weights)
-        gradient(wires, work, NO_POSTERIORS)
-        if weights is not None:
-            work.patterns["weight"] = patterns.weight
-        return np.concatenate(
-            [work.by_pattern[records.LOG_LIKELIHOOD][patterns.of_person], wires.d_values]
-        )
+        grid, wanted = None, next(reversed(works), Grid(-6, 6, 2))
+        while grid != wanted:
+            work = self._work(works, grid := wanted)
+            if weights is not None:
+                work.patterns["weight"] = np.bincount(patterns.of_person, weights)
+            steepest, length = _compiled()(wires, work, NO_POSTERIORS)
+            if weights is not None:
+                work.patterns["weight"] = patterns.weight
+            if math.isnan(length):
+                return np.append(np.full(len(patterns.of_person), -np.inf), np.zeros(len(values)))
+            wanted = self._grid(work, steepest, length)
+        by_person = work.by_pattern[records.LOG_LIKELIHOOD].take(patterns.of_person)
+        return np.concatenate([by_person, wires.d_values])
 
     def likelihood(self, values: Floats) -> Floats:
         """Return each person's log-likelihood, and then the gradient of their weighted sum."""
         return self._evaluate(values, None)
 
-    def gradient(self, values: Floats, weights: Floats, known: Floats) -> Floats:
-        """Return the gradient of a weighted sum, which under the usual weights is `known`."""
-        if (weights == (1 if self.setup.weights is None else self.setup.weights)).all():
-            return known.copy()
+    def gradient(self, values: Floats, weights: Floats, *_: Floats) -> Floats:
+        """Return the gradient of a sum with any weights."""
         return self._evaluate(values, weights)[len(weights) :]
 
     def draw(self, values: Floats, seed: Floats, theta: Floats) -> Floats:

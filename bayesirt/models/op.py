@@ -61,8 +61,10 @@ class IntegralOp(Op):  # type: ignore[misc]
         persons = len(self.integral.setup.data)
         weights = cotangents[0][:persons]
         again = IntegralOp(self.integral, "gradient", self.size - persons)
+        usual = self.integral.setup.weights
+        usual = pt.ones(persons) if usual is None else usual
         known = disconnected_grad(outputs[0])[persons:]
-        return [DisconnectedType()(), again(*inputs, weights, known)]
+        return [DisconnectedType()(), again(*inputs, weights, usual, known)]
 
     def connection_pattern(self, node: Any) -> list[list[bool]]:
         """Say that nothing depends smoothly on the number."""
@@ -71,10 +73,12 @@ class IntegralOp(Op):  # type: ignore[misc]
 
 @register_funcify_and_cache_key(IntegralOp)  # type: ignore[untyped-decorator]
 def _for_numba(op: IntegralOp, node: Any, **_: Any) -> tuple[Any, str]:
-    method = op.method
+    method, may_be_known = op.method, op.method == "gradient"
 
     @numba_njit  # type: ignore[untyped-decorator]
     def call(number: Any, *vectors: Any) -> Any:
+        if may_be_known and (vectors[-3] == vectors[-2]).all():  # the weights are the usual ones
+            return vectors[-1].copy()
         with numba.objmode(result="float64[::1]"):  # the kernel itself lets go of the GIL
             result = _run(number, method, vectors)
         return result  # noqa: RET504

@@ -40,16 +40,14 @@ def _near_the_guide(
 ) -> Floats:
     """Return the likeliest position under the priors at which the items are about the twin's."""
     table, values = parts.guide.setup.table, parts.guide.values()
-    unit, known = table.rough.unit, np.isfinite(values) & (table.column >= 0)
-    scale = {Role.SLOPE: 1 / unit, Role.LOWER: 0.2, Role.UPPER: 0.2, Role.INTERCEPT: 1}
-    errors = np.array(
-        [0.1 * (scale.get(row.declared.role, unit) if row.declared else unit) for row in table.rows]
-    )
-    errors *= (
-        1
-        + (np.nan_to_num(values) - table.rough.origin * (errors == 0.1 * unit)) ** 2
-        / (30 * errors) ** 2
-    )
+    (origin, unit), known = table.rough, np.isfinite(values) & (table.column >= 0)
+    roles = [row.declared and row.declared.role for row in table.rows]
+    sizes = {Role.SLOPE: 1 / unit, Role.LOWER: 0.2, Role.UPPER: 0.2, Role.INTERCEPT: 1}
+    errors = 0.1 * np.array([sizes.get(role, unit) if role else unit for role in roles])
+    located = np.array([role == Role.LOCATION for role in roles])
+    errors[located] *= (
+        1 + ((values[located] - origin) / (3 * unit)) ** 2
+    )  # a far step is a weak item's
     column, aim, weight = table.column[known], values[known], errors[known] ** -2
     if parts.theta is not None:
         column, aim = (
@@ -131,7 +129,7 @@ def _same_way_up(start: Start, peaks: list[Peak]) -> list[Peak]:
     ]
 
 
-def prepared(parts: Inspected, tuning: Tuning, rng: np.random.Generator, cores: int) -> Prepared:
+def prepared(parts: Inspected, rng: np.random.Generator, cores: int) -> Prepared:
     """Whiten at the peak, and then again at the mean of a short run, which may lie far from it."""
     setup = parts.guide.setup
     if parts.theta is not None and needs_widening(setup):

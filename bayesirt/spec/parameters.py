@@ -147,6 +147,11 @@ class ParameterTable:
             return f"{name}_of_item" if row.item else f"{name}_of_test"
         return name
 
+    def shown(self, row: Parameter) -> str:
+        """Return a row's name in the summary, where no two of the same item are alike."""
+        taken = row.name in self.own_coords and not (row.own or row.item)
+        return self.variable(row) + row.column.removeprefix(row.name) if taken else row.column
+
     @cached_property
     def _has_both_offsets(self) -> bool:
         return len({bool(row.item) for row in self.rows if row.column == "d1" and row.free}) > 1

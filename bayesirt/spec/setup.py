@@ -131,7 +131,7 @@ class Setup:
         items, population = self.table.items_at(values), self.table.population(values)
         items = {label: item.coded(self.data.codings[label]) for label, item in items.items()}
         others = range(self.table.population_rows[-1] + 1, len(values))
-        effects = {self.table.rows[at].column: values[at] for at in others}
+        effects = {self.table.shown(self.table.rows[at]): values[at] for at in others}
         reference = self.inherited or Reference.of(population)
         return ItemBank.calibrated(items, population, reference, effects)
 

@@ -86,18 +86,19 @@ def sound(work: Any) -> bool:
 
 
 @entry
-def wired_extent(wires: Wires, work: Work) -> tuple[float, float]:
-    """Write the parameters. Return the largest loading and the length of all, or NaN if unsound."""
+def wired_gradient(wires: Wires, work: Work, no_posteriors: Floats) -> tuple[float, float]:
+    """Write each pattern's log-likelihood, and the derivatives of their weighted sum.
+
+    Return the largest loading and the length of them all, or NaN if the values are unsound.
+    """
     wire(wires, work)
-    steepest = squares = 0.0
+    steepest = squares = size = 0.0
     for step in work.steps:
         steepest, squares = max(steepest, abs(step.loading)), squares + step.loading**2
-    return steepest, squares**0.5 if sound(work) else math.nan
-
-
-@entry
-def wired_gradient(wires: Wires, work: Work, no_posteriors: Floats) -> None:
-    """Write each pattern's log-likelihood, and the derivatives of their weighted sum."""
-    wire(wires, work)
+    for value in wires.quantities:
+        size += abs(value)
+    if not (size < 1e100 and sound(work)):
+        return math.nan, math.nan
     evaluate(work, GRADIENT, no_posteriors)
     pull_back_wires(wires, work)
+    return steepest, math.sqrt(squares)
