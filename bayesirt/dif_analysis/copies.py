@@ -20,7 +20,7 @@ _ALIKE = 3.0  # standard errors past which an item has no say in the link
 
 
 class Split(NamedTuple):
-    """A setup with copies of the items.
+    """A model with copies of the items.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""Sample a setup's posterior, check the draws, and mend what fails."""
+"""Sample a model's posterior, check the draws, and mend what fails."""
 
 from __future__ import annotations
 

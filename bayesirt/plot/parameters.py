@@ -171,14 +171,12 @@ def wright_map(
             color=GREY,
             alpha=0.5,
         )
+    # A nearly level step lies anywhere, and must not fill the plot or squeeze the rest.
+    middle, reach = np.mean(limits := ability_axis(whole)[[0, -1]]), np.ptp(limits)
     if known.draws > 1:
-        ax.vlines(
-            x,
-            *np.quantile(known.curves.steps, [0.05, 0.95], axis=0),
-            color=BLUE,
-            alpha=0.4,
-            linewidth=1,
-        )
+        lower, upper = np.quantile(known.curves.steps, [0.05, 0.95], axis=0)
+        sure = upper - lower < reach
+        ax.vlines(x[sure], lower[sure], upper[sure], color=BLUE, alpha=0.4, linewidth=1)
     size = 5 if count < 60 else 2.5
     handles = [
         ax.plot(
@@ -196,8 +194,6 @@ def wright_map(
     ax.axvline(edge, color=GREY, linewidth=0.8)
     label_items(ax.xaxis, [known.items[at] for at in order], 36, rotation=90)
     ax.set(ylabel=f"{ABILITY} and difficulty", xlim=(edge - 1.05 * width, count + 0.01 * count))
-    # A nearly level step lies anywhere, and must not squeeze the rest.
-    middle, reach = np.mean(limits := ability_axis(whole)[[0, -1]]), np.ptp(limits)
     ax.set_ylim(*np.clip(ax.get_ylim(), middle - reach, middle + reach))
     ax.set_title("Persons", loc="left", fontsize="medium")
     ax.set_title("Items, from easy to hard", loc="right", fontsize="medium")

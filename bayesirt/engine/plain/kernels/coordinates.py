@@ -55,7 +55,7 @@ def _inset(row: Any, position: Floats, gap: float) -> tuple[float, float, float]
         return 0.0, gap, 1.0
     width = row.upper - row.lower if row.upper - row.lower < gap else gap
     up, down = _logistic(position[row.slot])
-    row.level, row.rate, row.bend = gap, width * up * down, up
+    row.gap, row.rate, row.inset = gap, width * up * down, up
     return width * up, (gap - width) + width * down, row.rate
 
 
@@ -66,7 +66,7 @@ def _pull_back_inset(
     """Write the derivative for the asymptote's coordinate, and return that for the gap."""
     if row.slot < 0:
         return by_rest
-    gap, up, gain = row.level, row.bend, by_inset - by_rest
+    gap, up, gain = row.gap, row.inset, by_inset - by_rest
     gradient[row.slot] = gain * row.rate + jacobian * (1 - 2 * up)
     return by_rest + (0.0 if row.upper - row.lower < gap else gain * up + jacobian / gap)
 
@@ -77,17 +77,17 @@ def _place_slope(span: Any, rows: Any, position: Floats) -> float:
 
     The nearer c comes to the proportion correct, the steeper the item must be, so the log follows
     c some of the way. With no asymptote a weak item's log slope has a long tail, so there the log
-    falls ever faster, by a pull that is kept as the row's `level`. Return the log rate.
+    falls ever faster, by the row's `pull`. Return the log rate.
     """
     a, c, d = rows[span.first + A], rows[span.first + C], rows[span.first + D_ASYMPTOTE]
-    x, a.level = position[a.slot], 0.0
+    x, a.pull = position[a.slot], 0.0
     if c.slot >= 0:
         odds = math.exp(position[c.slot])
         x += SHEAR * math.log((1 + odds) / (1 + SHEAR_END * odds))
         span.shear = SHEAR * (1 / (1 + SHEAR_END * odds) - 1 / (1 + odds))
     elif a.relative and d.slot < 0:
-        a.level = _PULL * math.exp(-2 * x)
-        return place(a, x - a.level - span.log_unit) + math.log(1 + 2 * a.level)
+        a.pull = _PULL * math.exp(-2 * x)
+        return place(a, x - a.pull - span.log_unit) + math.log(1 + 2 * a.pull)
     return place(a, x - span.log_unit)
 
 
@@ -185,8 +185,8 @@ def pull_back_item(
         _pull_back_order(span, b.slot, position, gradient, jacobian)
     if a.slot >= 0:
         by_a = a.d_value - by_stretch * span.D / (slope * slope * slope * stretch)
-        by_log_a, rate = by_a * a.rate + jacobian * a.bend, 1 + 2 * a.level
-        gradient[a.slot] = by_log_a * rate - jacobian * 4 * a.level / rate
+        by_log_a, rate = by_a * a.rate + jacobian * a.bend, 1 + 2 * a.pull
+        gradient[a.slot] = by_log_a * rate - jacobian * 4 * a.pull / rate
     if span.follows:
         span.d_mean += by_origin
         span.d_log_sd -= by_log_a

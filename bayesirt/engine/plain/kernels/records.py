@@ -6,12 +6,16 @@ from bayesirt.engine.kernels.records import CELL, numba_type, record
 
 FIXED, DERIVED = -1, -2  # slots of rows that have no coordinate of their own
 
-# A row of the parameter table: its coordinate, its prior's kernel, and its current state. `stated`
+# A row of the parameter table: its coordinate, its prior, and its current state. `stated`
 # is the quantity that has the prior: the value itself, or u or t if the row is `relative`.
 ROW = record(
     "slot shape link relative",
     "lower upper log_x log_1mx linear inverse location scale nu middle unit "
-    "value d_value stated d_stated apart level rate bend",
+    "value d_value stated d_stated rate bend "
+    "level apart "  # of a step
+    "pull "  # of a slope
+    "gap inset "  # of an asymptote
+    "log_value",  # of an SD
 )
 # An item's rows start at `first`: a, c, d, `locations` values of b, then `offsets` offsets.
 # `pivot` is -1 unless the values of b are free and must stay in order. D is negative for a

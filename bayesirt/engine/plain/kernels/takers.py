@@ -1,4 +1,4 @@
-"""The ability of each item's takers, the u and t of `priors.takers`, and their pullbacks."""
+"""The ability of each item's takers, the u and t of `spec.takers`, and their pullbacks."""
 
 import math
 from typing import Any
@@ -11,13 +11,13 @@ from bayesirt.spec.constants import FIRST_B, LOGISTIC_VARIANCE, USUAL_VARIANCE, 
 def place_takers(spans: Any, cells: Any, rows: Any, first_sd: int, groups: int) -> None:
     """Write the mean and SD of each item's takers, given the population's rows."""
     for at in range(first_sd, first_sd + groups):
-        rows[at].level = math.log(rows[at].value)
+        rows[at].log_value = math.log(rows[at].value)
     for j in range(len(spans)):
         spans[j].mean, spans[j].log_sd = spans[j].base_mean, spans[j].base_log_sd
     for at in range(len(cells)):
         span, row = spans[cells[at].row], rows[cells[at].column]
         if first_sd <= cells[at].column < first_sd + groups:
-            span.log_sd += cells[at].value * row.level
+            span.log_sd += cells[at].value * row.log_value
         else:
             span.mean += cells[at].value * row.value
     for j in range(len(spans)):
