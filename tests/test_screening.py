@@ -8,6 +8,7 @@ import pytest
 
 import bayesirt as irt
 from benchmarks.screening import FAULTS, KINDS, ordinary, stop
+from tests.conftest import posed
 from tests.oracles import example_bank
 
 
@@ -68,6 +69,19 @@ def test_both_ways_out_for_a_code():
     assert "categories=" in said
     assert set(irt.read_responses(answers, missing=0).categories) == {4}
     assert set(irt.read_responses(answers, categories=[0, 1, 2, 3, 4]).categories) == {5}
+
+
+def test_options_that_have_no_order_are_answers():
+    rng, slopes = np.random.default_rng(1), np.array([-1.2, 0.4, 1.2, -0.4])
+
+    def answers(orders):
+        items = [irt.Item("NRM", a=np.diff(each), intercept=np.zeros(3)) for each in orders]
+        return irt.ItemBank(items).simulate(1000, rng)
+
+    assert not stop(answers(rng.permuted([slopes] * 10, axis=1)))
+    alike = answers([slopes] * 10)  # whose last option might well mean "no answer"
+    assert "do not stand where" in stop(alike)
+    assert posed(alike, "NRM", {}).data.shape == (1000, 10)
 
 
 def test_a_log_is_screened_too():

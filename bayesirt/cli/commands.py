@@ -72,12 +72,18 @@ def _sampled(arguments: Namespace, spec: Specification) -> tuple[irt.Fit, list[s
     from bayesirt.inference.anchoring import setup_from, with_anchors_opened
     from bayesirt.inference.sampling import Sampler
     from bayesirt.spec.anchors import anchors_from
-    from bayesirt.spec.setting_up import facts_named
+    from bayesirt.spec.setting_up import facts_named, screen_for
 
     sampler, spec = Sampler(**given(arguments, SAMPLING)), with_anchors_opened(spec)
     anchors = anchors_from(spec.anchors, spec.anchor_items)
     codings = anchors.known.codings if anchors else None
-    data = read(arguments, facts=facts_named(spec), item_table=spec.item_table, codings=codings)
+    data = read(
+        arguments,
+        facts=facts_named(spec),
+        item_table=spec.item_table,
+        codings=codings,
+        screen=screen_for(spec),
+    )
     kept = select(words(arguments.keep_facts or []), list(data.facts.columns), "keep_facts")
     if spec.explain is not None:
         spec = replace(spec, item_table=arguments.item_table or spec.item_table)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -16,3 +16,4 @@ type Data = Responses | Tabular
 type Answers = Label | Iterable[Label] | ArrayLike
 type ByItem = Answers | Mapping[Any, Answers] | pd.Series
 type ByPerson = str | pd.Series | ArrayLike  # a column's name, or a value for each person
+type Screen = bool | Literal["unordered"]

@@ -10,7 +10,7 @@ from bayesirt.arguments import checked
 from bayesirt.arrays import Bools, Ints, offsets
 from bayesirt.codes import Code, Coding, Label, label_of
 from bayesirt.data.coding import Found, Rules, infer_codings, scores_of
-from bayesirt.data.kinds import ByItem, Tabular
+from bayesirt.data.kinds import ByItem, Screen, Tabular
 from bayesirt.data.limits import within_limit
 from bayesirt.data.options import (
     Declared,
@@ -54,7 +54,7 @@ def read_long(
     skip_rows: int | Iterable[int] = (),
     encoding: str | None = None,
     repeats: Repeats | None = None,
-    screen: bool = True,
+    screen: Screen = True,
 ) -> Responses:
     """Read and score responses that have a row a response, such as a log.
 
@@ -71,7 +71,7 @@ def read_long(
     repeats : {"first", "last"}, optional
         Which row to keep, in the order of the source, where a person answers an item again.
         By default that is an error.
-    screen : bool, default True
+    screen : bool or "unordered", default True
         Whether to ask if each item is one, and if each code is an answer.
 
     Returns
@@ -127,7 +127,7 @@ def read_long(
         sample = log.sample(rules, len(persons))
         meant = {*named_items(items, design), *(codings or ())}
         screen_columns(sample, meant, ["*"] if items is None else as_list(items), "items")
-        screen_codes(sample, log.seen, rules, log.locate)
+        screen_codes(sample, log.seen, rules, log.locate, ordered=screen != "unordered")
     codings = infer_codings(log.seen, rules, log.locate)
     score = log.spread(
         lambda name, codes: scores_of(name, codes, codings[name], log.locate), np.int8

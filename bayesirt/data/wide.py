@@ -13,7 +13,7 @@ from bayesirt.arrays import Bools, Ints
 from bayesirt.codes import Coding, Label
 from bayesirt.data.coding import infer_codings
 from bayesirt.data.columns import ItemColumns
-from bayesirt.data.kinds import ByItem, Tabular
+from bayesirt.data.kinds import ByItem, Screen, Tabular
 from bayesirt.data.limits import within_limit
 from bayesirt.data.options import (
     Declared,
@@ -61,7 +61,7 @@ def read_responses(
     answers_at: Sequence[int] | None = None,
     repeats: Repeats | None = None,
     keep_rows: Iterable[int] = (),
-    screen: bool = True,
+    screen: Screen = True,
 ) -> Responses:
     """Read and score responses that have a row a person.
 
@@ -114,8 +114,9 @@ def read_responses(
         Which row to keep of a person who has several. By default that is an error.
     keep_rows : list of int, optional
         Rows that are meant as persons, though they look like a header, a key or a summary.
-    screen : bool, default True
+    screen : bool or "unordered", default True
         Whether to ask if each row is a person, each column an item and each code an answer.
+        With "unordered", as for nominal items, no code is expected at an end of a scale.
 
     Returns
     -------
@@ -187,7 +188,7 @@ def read_responses(
     if screen:
         sample = Sample.of(table, chosen, rules, _screened_rows(kept, times, len(chosen)))
         screen_columns(sample, meant, ["*"] if items is None else as_list(items), "facts")
-        screen_codes(sample, columns.seen, rules, columns.locate)
+        screen_codes(sample, columns.seen, rules, columns.locate, ordered=screen != "unordered")
     data = columns.scored(infer_codings(columns.seen, rules, columns.locate), persons, kept, design)
     if rated:
         return by_person(data, persons, table.frame.loc[kept, rated])

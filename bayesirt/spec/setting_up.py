@@ -14,6 +14,7 @@ from bayesirt.data.choices import by_option, option_codings
 from bayesirt.data.facets import Facets
 from bayesirt.data.findings import findings
 from bayesirt.data.item_table import ItemTable, read_item_table
+from bayesirt.data.kinds import Screen
 from bayesirt.data.matching import recoded
 from bayesirt.data.options import as_list, by_item, choose_items
 from bayesirt.data.responses import Responses, from_scores
@@ -67,6 +68,12 @@ def without_data(items: int | Mapping[str, int], spec: Specification, categories
 def facts_named(spec: Specification) -> list[str]:
     """Return the columns that a specification uses as facts about persons."""
     return _texts(spec.group, *as_list(spec.covariates), spec.weights, spec.clusters, spec.strata)
+
+
+def screen_for(spec: Specification) -> Screen:
+    """Return how to screen the responses to a model's items."""
+    names = spec.family.values() if isinstance(spec.family, Mapping) else as_list(spec.family)
+    return "unordered" if any(name and family_named(name).nominal for name in names) else True
 
 
 def _texts(*values: Any) -> list[str]:
@@ -235,7 +242,9 @@ def _responses(
     if not isinstance(source, Responses):
         known = anchors.known.codings if anchors else None
         facts = facts_named(spec)
-        data = read_responses(source, item_table=spec.item_table, facts=facts, codings=known)
+        data = read_responses(
+            source, item_table=spec.item_table, facts=facts, codings=known, screen=screen_for(spec)
+        )
         return anchors.matched(data) if anchors else data, ItemTable()
     design = read_item_table(spec.item_table)
     if clash := [name for name in facts_named(spec) if name in source.codings]:

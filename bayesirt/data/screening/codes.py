@@ -18,15 +18,17 @@ _MOST_ITEMS, _FEWEST_PERSONS = 400, 15
 _ORDINARY, _RARE, _UNUSUAL = 3.0, 2.2, 1.0
 
 
-def screen_codes(sample: Sample, seen: Seen, rules: Rules, locate: Locate) -> None:
+def screen_codes(
+    sample: Sample, seen: Seen, rules: Rules, locate: Locate, *, ordered: bool
+) -> None:
     """Refuse a code that seems to mark a missing response, on items whose scale is not stated."""
     scales = {item: own for item, own in whole_numbers(rules.unstated(seen), locate).items() if own}
     used = sorted({code for own in scales.values() for code in own})
     if set(used) <= {0, 1}:
         return
-    fault = _off_the_scale(sample, scales, used, rules) or _out_of_place(
-        sample, scales, used, rules
-    )
+    fault = _off_the_scale(sample, scales, used, rules)
+    if ordered and not fault:
+        fault = _out_of_place(sample, scales, used, rules)
     if fault is None:
         return
     code, reason = fault
@@ -150,9 +152,27 @@ def _shortfall(values: Floats, gave: Bools, signs: Floats) -> float:
     weights = reach * answer / np.sum(answer**2) - share + baseline
     residual = np.where(others, standing - slope * answer, 0)
     variance = np.sum(residual**2) / others.sum()
+    if _differs_by_item(standing, gave, others, variance, float(expected)):
+        return 0
     pairs = np.sum(others.sum(axis=1) * (others.sum(axis=1) - 1))
     shared = np.clip(
         (np.sum(residual.sum(axis=1) ** 2) - np.sum(residual**2)) / max(pairs, 1), 0, variance
     )
     error = (variance - shared) * np.sum(weights**2) + shared * np.sum(weights.sum(axis=1) ** 2)
     return float((expected - observed) / np.sqrt(error + 1e-12))
+
+
+def _differs_by_item(
+    standing: Floats, gave: Bools, others: Bools, variance: float, top: float
+) -> bool:
+    """Tell whether the givers stand high on some items and low on others, as an option's do.
+
+    A mark for no answer means the same on every item.
+    """
+    used = gave.any(axis=0)
+    count = gave.sum(axis=0)[used]
+    places = np.sum(standing * gave, axis=0)[used] / count
+    weights = 1 / (variance * (1 / count + 1 / others.sum(axis=0)[used]) + 1e-12)
+    freedom = len(places) - 1
+    excess = weights @ (places - np.average(places, weights=weights)) ** 2 - freedom
+    return bool(excess > 4 * np.sqrt(2 * freedom + 1) and excess / weights.sum() > (0.3 * top) ** 2)
