@@ -88,7 +88,9 @@ def require(name: str, value: object, hint: Any) -> None:
 
 def _alternatives(hint: Any) -> list[Any]:
     # Whatever reads an array says what is wrong with it. Older NumPy has a union in its place.
-    if hint is ArrayLike or {*(get_args(ArrayLike) or [ArrayLike])} <= {*get_args(hint)}:
+    if hint is ArrayLike or all(
+        each in get_args(hint) for each in get_args(ArrayLike) or [ArrayLike]
+    ):
         return [Any]
     if isinstance(hint, TypeAliasType):
         return _alternatives(hint.__value__)
