@@ -39,7 +39,7 @@ def facet_fit(
         item's difficulty, with its ``sd``, ``lower`` and ``upper``; and the statistics of
         `item_fit` over all of the level's responses. An infit above 1 shows a noisy rater, and one
         below 1 a rater who keeps to the middle or repeats one mark. ``flagged`` marks a curve
-        that misfits as an item's would, or an infit outside 0.8 to 1.2 that no replicate reaches.
+        that misfits as an item's would, or a significant infit outside 0.8 to 1.2.
 
     Examples
     --------
@@ -71,5 +71,6 @@ def facet_fit(
         parts.append(pd.DataFrame(columns | tests._asdict() | infit_and_outfit(sums, units)))
     result = pd.concat(parts, ignore_index=True).astype({"df": int})
     bent = discoveries(result["p_value"].to_numpy(), fdr) & (result["rmsd"] >= LEAST_RMSD)
-    noisy = result["infit_p"].isin([0, 1]) & ((result["infit"] - 1).abs() > _LEAST_INFIT)
+    two_sided = 1 - 2 * np.abs(result["infit_p"].to_numpy() - 0.5)
+    noisy = discoveries(two_sided, fdr) & ((result["infit"] - 1).abs() > _LEAST_INFIT)
     return result.assign(flagged=bent | noisy)
